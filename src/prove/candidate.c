@@ -181,7 +181,7 @@ void candidate_free(Candidate *candidate)
     g_free(candidate);
 }
 
-double candidate_part_of_mispredictions(const Candidate *candidate, Scope *scope)
+double candidate_part_of_blame(const Candidate *candidate, unsigned causes, Scope *scope)
 {
     const Report *report = candidate->report;
     double own = 0, all = 0;
@@ -189,8 +189,7 @@ double candidate_part_of_mispredictions(const Candidate *candidate, Scope *scope
     for (guint i = 0; i < report->flows->len; i++) {
         const Flow *flow = &g_array_index(report->flows, Flow, i);
 
-        if (flow->cause != CAUSE_BRANCH_MISS ||
-            (scope && !has_site(candidate, scope, flow->landed)))
+        if (!(causes & 1u << flow->cause) || (scope && !has_site(candidate, scope, flow->landed)))
             continue;
         all += flow->share;
         if (report->findings->pdata[report_blamed(report, flow->culprit)->finding] ==

@@ -33,7 +33,8 @@ static inline Cause candidate_cause(const Candidate *candidate)
 
 // Adds the instruction to the patch, and unless `alone` all the copies that it can.
 PatchResult candidate_patch(const Candidate *candidate, bool alone, uint64_t bias, Patch *patch);
-// Its part of the blame for mispredictions that lands in the scope, or anywhere for NULL.
-double candidate_part_of_mispredictions(const Candidate *candidate, Scope *scope);
-// The share of the run that is blamed on the code around it, for the causes whose bits are set.
+// Its part of the blame that lands in the scope, or anywhere for NULL, for the causes whose bits
+// are set.
+double candidate_part_of_blame(const Candidate *candidate, unsigned causes, Scope *scope);
+// The share of the run that is blamed on the code around it, for such causes.
 double candidate_blame_around(const Candidate *candidate, unsigned causes);

@@ -10,6 +10,28 @@ static double square(double value)
     return value * value;
 }
 
+// The patch's own work is no part of the program's time. Nor is a gain outside the scope counted.
+Reading reading_of_paths(const GArray *timings, double scope, double scope_error)
+{
+    const PathTiming *all = &g_array_index(timings, PathTiming, 0), *end = all + timings->len;
+    double rival = 0, patched = 0, plain = 0, plain_in_scope = 0, scatter = 0;
+
+    for (const PathTiming *one = all; one < end; one++) {
+        rival += one->rival;
+        patched += one->patched;
+        plain += one->plain;
+        plain_in_scope += one->plain_in_scope;
+    }
+    for (const PathTiming *one = all; one < end; one++)
+        scatter += square(one->patched - one->rival * patched / rival);
+    double overhead = CLAMP(patched - plain, 0, rival * scope / 2), whole = rival - overhead;
+    double in_scope = rival * scope - overhead;
+    double gain = fmin(rival - patched, in_scope - plain_in_scope) / whole;
+
+    return (Reading){ gain, sqrt(scatter) / whole, gain, in_scope / whole,
+                      .scope_error = scope_error };
+}
+
 // The time that eviction adds, and the variant takes away again, is spent in the scope.
 static Reading when_cold(Reading reading)
 {

@@ -20,5 +20,14 @@ typedef struct {
     double low, high;
 } Saving;
 
+// The times of one stretch, in any unit.
+typedef struct {
+    double rival;          // patched code that meets it for the first time
+    double patched, plain; // its straight path, with the patch's own instructions and without
+    double plain_in_scope;
+} PathTiming;
+
+// `timings` holds one PathTiming or more, and `scope` is the part of the rivals' time spent there.
+Reading reading_of_paths(const GArray *timings, double scope, double scope_error);
 // `readings` holds one Reading or more. The result spans two standard errors either way.
 Saving reading_extrapolate(const GArray *readings, double run_scope, double run_scope_error);

@@ -4,6 +4,10 @@
 #define MISSES (FOR(CACHE_MISS) | FOR(TLB_MISS))
 #define EXECUTION (FOR(LATENCY) | FOR(THROUGHPUT) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(DENORMAL))
 #define CHAINS (FOR(LATENCY) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(STORE_FORWARD))
+// A path is run again and again, so its data is in cache too.
+#define STRAIGHTENED (FOR(BRANCH_MISS) | FOR(FRONTEND) | MISSES)
+// A branch with this part of the blame can be judged by the time of the code around it.
+#define DOMINANT 0.75
 
 static bool always(const Candidate *candidate)
 {
@@ -68,6 +72,31 @@ static bool is_indirect(const Candidate *candidate)
     return candidate->insn.indirect;
 }
 
+static double part_of_path(const Candidate *candidate)
+{
+    return candidate_part_of_blame(candidate, STRAIGHTENED, candidate->around.sites);
+}
+
+static bool dominates(const Candidate *candidate)
+{
+    return part_of_path(candidate) >= DOMINANT;
+}
+
+static bool is_dominant_conditional(const Candidate *candidate)
+{
+    return is_conditional(candidate) && dominates(candidate);
+}
+
+static bool is_dominant_indirect(const Candidate *candidate)
+{
+    return is_indirect(candidate) && dominates(candidate);
+}
+
+static bool is_dominant_return(const Candidate *candidate)
+{
+    return candidate->insn.flow == FLOW_RETURN && dominates(candidate);
+}
+
 // A cut anywhere in a chain frees all of it, so only the costliest link may take the credit.
 static bool leads_its_chain(const Candidate *candidate)
 {
@@ -114,6 +143,15 @@ static const Remedy remedies[] = {
     { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, .general = true },
     { "this jump partly predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, .general = true,
       .partial = true },
+    { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_conditional,
+      .straight = true, .partial = true },
+    { "this jump predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, .straight = true,
+      .partial = true },
+    { "this return predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, .straight = true,
+      .partial = true },
+    // To move its copies as well would pack the baseline's code.
+    { "the code around it packed together", VARIANT_SAME, FOR(FRONTEND), dominates,
+      .straight = true, .alone = true, .partial = true },
 };
 
 static const char *const beyond_replay[CAUSE_COUNT] = {
@@ -162,6 +200,22 @@ const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen)
 bool remedy_is_for_misses(const Remedy *remedy)
 {
     return remedy->causes & MISSES;
+}
+
+bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate)
+{
+    return remedy->kind == VARIANT_SAME && !remedy->straight &&
+           candidate_part_of_blame(candidate, FOR(BRANCH_MISS), NULL) < DOMINANT;
+}
+
+double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
+{
+    Scope *scope = remedy_is_by_landing(remedy, candidate) ? candidate->landing.sites : NULL;
+
+    if (remedy->kind != VARIANT_SAME)
+        return 1;
+    return remedy->straight ? part_of_path(candidate)
+                            : candidate_part_of_blame(candidate, FOR(BRANCH_MISS), scope);
 }
 
 // Even a forwarded load waits for the value that is stored.

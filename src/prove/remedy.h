@@ -5,12 +5,13 @@
 
 typedef struct {
     const char *name; // completes "with ..."
-    VariantKind kind; // VARIANT_SAME stands for training the branch predictor
+    VariantKind kind; // VARIANT_SAME stands for training the branch predictor, or for a path
     unsigned causes;  // a bit for each that it answers
     // Whether the instruction is of the right sort. The variant has its own demands too.
     bool (*suits)(const Candidate *candidate);
     bool general;    // it is also tried on an instruction that the user names, whatever its cause
     bool whole_line; // other loads from the same cache line change too
+    bool straight;   // the code is compared with its straight path
     bool alone;      // its copies stay as they are
     bool partial;    // it removes only some of the cost, so a small gain proves nothing
 } Remedy;
@@ -18,5 +19,9 @@ typedef struct {
 // Adds the `const Remedy *` that can be tried. If there is none, returns a clause that says why.
 const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen);
 bool remedy_is_for_misses(const Remedy *remedy);
+// For VARIANT_SAME, which speeds up other code too: whether only the time that lands just behind
+// the branch can be counted, and the part of the gain that is the candidate's.
+bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate);
+double remedy_own_part(const Remedy *remedy, const Candidate *candidate);
 // A patch for one of those.
 Patch *remedy_patch(const Remedy *remedy, const Candidate *candidate, uint64_t bias);

@@ -5,7 +5,7 @@
 #define COPY_CAPACITY (192 << 10)
 // Copies differ in the low bits of their addresses too, which are all that a predictor may look at.
 #define COPY_DISTANCE (COPY_CAPACITY + 0x1a40)
-G_STATIC_ASSERT(RIG_MAX_COPIES *(uint64_t)COPY_DISTANCE <= REPLAY_ARENA_CODE_BYTES);
+G_STATIC_ASSERT(RIG_MAX_COPIES *(uint64_t)COPY_DISTANCE <= RIG_CODE_BYTES);
 G_STATIC_ASSERT(offsetof(PatchSlots, spill) == REPLAY_PEEK_WORDS * sizeof(uint64_t));
 
 static const Range *range_of(const Rig *rig, guint index)
@@ -193,7 +193,7 @@ static bool run_once(Rig *rig, RigRun *runs, size_t count)
                            variant_logs_accesses(rig->patch->kind) ? runs->executions : 0,
                            rig->patch->stride };
     if (!rig->problem && !replay_run(replay, count, outcomes))
-        rig->problem = "the sandbox stopped working";
+        rig->problem = RIG_STOPPED;
     for (size_t i = 0; i < count && !rig->problem; i++) {
         runs[i].outcome = outcomes[i];
         interpret(rig, &runs[i]);

@@ -5,6 +5,8 @@
 #include "x86/variant_patch.h"
 
 #define RIG_MAX_COPIES 5
+#define RIG_CODE_BYTES UINT64_C(0x100000) // the rest of its arena is free
+#define RIG_STOPPED "the sandbox stopped working"
 
 typedef struct {
     Stage *stage;

@@ -11,8 +11,6 @@
 #define MOST_DIVERGENCES 2
 // A window is of use if it spends at least this part of the run's share in the scope.
 #define LEAST_PRESENCE 0.33
-// A branch with this part of all mispredictions can be judged by the time of the code around it.
-#define DOMINANT 0.75
 // A range is narrow enough within this part of its upper end, or within so much of the run.
 #define PRECISE_PART 0.08
 #define PRECISE_SHARE 0.01
@@ -33,8 +31,7 @@ Series *series_new(const Candidate *candidate, const Remedy *remedy)
 
     *series = (Series){ candidate, remedy, .readings = g_array_new(false, false, sizeof(Reading)) };
     series->most_windows = is_minor(candidate) ? MINOR_WINDOWS : MOST_WINDOWS;
-    series->by_landing =
-        series_advances(series) && candidate_part_of_mispredictions(candidate, NULL) < DOMINANT;
+    series->by_landing = remedy_is_by_landing(remedy, candidate);
     return series;
 }
 
@@ -54,14 +51,10 @@ static const Yardstick *yardstick_of(const Series *series)
     return series->by_landing ? &series->candidate->landing : &series->candidate->around;
 }
 
-// Training speeds up other branches too. The model says how much of the gain is this one's.
 static Saving saving_of(const Series *series)
 {
     const Yardstick *yardstick = yardstick_of(series);
-    double part = series_advances(series)
-                      ? candidate_part_of_mispredictions(
-                            series->candidate, series->by_landing ? yardstick->sites : NULL)
-                      : 1;
+    double part = remedy_own_part(series->remedy, series->candidate);
 
     return reading_extrapolate(series->readings, yardstick->share * part,
                                yardstick->share_error * part);
@@ -105,6 +98,14 @@ static void note_problem(Series *series, const char *problem)
     series->divergences += diverged;
 }
 
+static const char *run_trial(const Series *series, const Trial *trial, Reading *reading)
+{
+    if (series->remedy->straight)
+        return trial_straighten(trial, reading);
+    return series_advances(series) ? trial_train(trial, series->by_landing, reading)
+                                   : trial_time(trial, reading);
+}
+
 void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
 {
     const Candidate *candidate = series->candidate;
@@ -127,9 +128,7 @@ void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
 
     trial.patch = patch;
     stage_survey_fully(stage);
-    const char *problem = series_advances(series)
-                              ? trial_train(&trial, series->by_landing, &reading)
-                              : trial_time(&trial, &reading);
+    const char *problem = run_trial(series, &trial, &reading);
 
     if (problem)
         note_problem(series, problem);

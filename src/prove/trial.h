@@ -24,5 +24,8 @@ const char *trial_time(const Trial *trial, Reading *reading);
 // For branches, with a patch of VARIANT_SAME. Short stretches are replayed until the predictor has
 // learnt them, and compared with a copy of the code that meets each stretch for the first time.
 // That speeds up the branches around it too. With `by_landing`, only the time that lands in the
-// scope is counted. These two leave the stage further on in the program.
+// scope is counted. This and the next leave the stage further on in the program.
 const char *trial_train(const Trial *trial, bool by_landing, Reading *reading);
+// Likewise, but such a copy is compared with the stretch's path. That takes away the cost of all
+// mispredictions and of fetching code; only what is spent in the scope is counted.
+const char *trial_straighten(const Trial *trial, Reading *reading);

@@ -32,6 +32,7 @@ typedef struct {
     uint64_t rflags, rip;
 } StubRegisters;
 
+#define RFLAGS_TRAP (1u << 8)
 #define RFLAGS_DIRECTION (1u << 10)
 #define RFLAGS_STATUS_AND_DIRECTION 0xcd5u // not those that trap
 

@@ -10,7 +10,7 @@
 
 // Memory for added code: so much that is writable, and then so much that is executable.
 #define REPLAY_ARENA_DATA_BYTES UINT64_C(0x10000)
-#define REPLAY_ARENA_CODE_BYTES UINT64_C(0x100000)
+#define REPLAY_ARENA_CODE_BYTES UINT64_C(0x180000)
 
 typedef struct {
     const LongWindow *window;

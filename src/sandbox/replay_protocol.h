@@ -52,6 +52,7 @@ enum {
     RUN_DIGEST = 1,   // of memory and vector state at the end, without the access log's stores
     RUN_EVICT = 2,    // the access log's lines, from all caches, before the start
     RUN_CONTINUE = 4, // from where the last run ended, by way of a detour, with nothing rewound
+    RUN_STEP = 8, // its samples are all the instructions that it began; it ends if they overflow
 };
 
 typedef struct {
@@ -65,6 +66,9 @@ typedef struct {
     uint32_t first_poke, poke_count;
     uint64_t limit_ns;  // of CPU time
     uint64_t sample_ns; // the mean time between samples, or 0 for none
+    // 0, or the word that its code, which has no loop, jumps through at its end. It is then timed
+    // in laps, and runs once more with 0 in that word.
+    uint64_t exit_addr;
     uint32_t flags;
 
     // The outcome. Every run ends in a signal: SIGALRM at its limit, SIGSYS at a system call
@@ -72,6 +76,7 @@ typedef struct {
     int32_t signal;
     uint64_t fault_addr;
     uint64_t elapsed_ns;
+    uint64_t elapsed_ticks, lap_ticks; // of the time-stamp counter; the lap is the fastest
     uint64_t digest;
     uint32_t first_sample, sample_count;
     StubRegisters registers;

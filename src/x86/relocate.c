@@ -6,6 +6,7 @@ enum {
     MODRM_REG_FIELD = 0x38,
     MODRM_BASE_DISP32 = 0x80,
     OPCODE_JCC_SHORT = 0x70,
+    OPCODE_JUMP_SHORT = 0xeb,
     PREFIX_ADDRESS_SIZE = 0x67,
 };
 
@@ -218,4 +219,28 @@ void relocate(const Relocator *relocator, Emitter *emitter, const BlockInsn *ins
     case BLOCK_SYSCALL:
         g_assert_not_reached();
     }
+}
+
+static void drop_return_address(Emitter *emitter, const BlockInsn *insn)
+{
+    int64_t arguments = insn->decoded.operand_count_visible ? insn->operands[0].imm.value.s : 0;
+
+    emit_binary(emitter, ZYDIS_MNEMONIC_LEA, emit_register(ZYDIS_REGISTER_RSP),
+                emit_memory(ZYDIS_REGISTER_RSP, 8 + arguments, 8));
+}
+
+bool relocate_straight(Slot spill, Emitter *emitter, const BlockInsn *insn)
+{
+    if (insn->kind == BLOCK_CALL)
+        emit_push(emitter, block_insn_end(insn));
+    if (insn->kind == BLOCK_RETURN)
+        drop_return_address(emitter, insn);
+
+    if (insn->kind == BLOCK_PLAIN)
+        relocate_plain(&(Relocator){ .spill = spill }, emitter, insn);
+    else if (insn->kind == BLOCK_CONDITIONAL)
+        copy_as_short_branch(emitter, &insn->decoded);
+    else
+        emit_bytes(emitter, (uint8_t[]){ OPCODE_JUMP_SHORT, 0 }, 2);
+    return insn->kind != BLOCK_SYSCALL && insn->kind != BLOCK_XBEGIN;
 }

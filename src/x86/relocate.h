@@ -19,8 +19,11 @@ typedef struct {
 
 // For any kind of instruction but BLOCK_SYSCALL.
 void relocate(const Relocator *relocator, Emitter *emitter, const BlockInsn *insn);
+// As that, but a branch leads to the code that is emitted next, wherever it would have led. False
+// for a system call or a transaction.
+bool relocate_straight(Slot spill, Emitter *emitter, const BlockInsn *insn);
 
-// The parts of that, for a translator that must know the state between them.
+// The parts of those, for a translator that must know the state between them.
 
 // Copies a BLOCK_PLAIN instruction. If its rip-relative operand is out of reach, emits nothing,
 // gives the operand's address and returns false.

@@ -263,3 +263,18 @@ uint64_t patch_origin(const PatchCopy *copy, uint64_t code_addr)
     }
     return code_addr;
 }
+
+bool patch_begins_insn(const Patch *patch, const PatchCopy *copy, uint64_t code_addr)
+{
+    uint64_t origin = patch_origin(copy, code_addr);
+    const Range *range = patch_range_at(patch, origin);
+    int index = range ? range_find(range->insns, origin) : -1;
+    guint place = 0;
+
+    if (index < 0)
+        return !range && origin == code_addr;
+    if (range_insn(range->insns, index)->stays)
+        return origin == code_addr;
+    g_ptr_array_find(patch->ranges, range, &place);
+    return ((const CopiedInsn *)copy->insns->pdata[place])[index].body_addr == code_addr;
+}

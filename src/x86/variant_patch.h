@@ -61,5 +61,7 @@ void patch_image(const Patch *patch, const PatchCopy *copy, guint range, uint8_t
 uint64_t patch_entry(const Patch *patch, const PatchCopy *copy, uint64_t runtime_addr);
 // The program's instruction that `code_addr` stands for, which is itself outside the copy.
 uint64_t patch_origin(const PatchCopy *copy, uint64_t code_addr);
+// Whether the code there is the first of a program's instruction, and not merely the patch's own.
+bool patch_begins_insn(const Patch *patch, const PatchCopy *copy, uint64_t code_addr);
 // NULL if the program's code there has not moved.
 Range *patch_range_at(const Patch *patch, uint64_t runtime_addr);

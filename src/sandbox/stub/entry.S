@@ -39,6 +39,7 @@ function stub_return_from_signal
 
 function stub_return_from_target
     mov caller_stack(%rip), %rsp
+    cld
     .irp register, r15, r14, r13, r12, rbp, rbx
     pop %\register
     .endr

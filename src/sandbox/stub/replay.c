@@ -10,13 +10,14 @@
 #include <time.h>
 
 #define LINE_BYTES 64
+#define LAPS 16
 #define ADDRESS_MASK (UINT64_MAX >> 8)
 // Parts of an XSAVE area, in words: the x87 and SSE registers, and all that follows the header.
 enum { LEGACY_FIRST_WORD = 4, LEGACY_END_WORD = 52, EXTENDED_FIRST_WORD = 72 };
 
 static struct {
     ReplayRun *run; // NULL between runs
-    uint64_t start_ns, handler_ns;
+    uint64_t start_ns, handler_ns, start_ticks;
     uint64_t random;
     uint32_t sample_count;
     _Alignas(64) uint64_t xstate[STUB_XSTATE_BYTES / sizeof(uint64_t)]; // at the last run's end
@@ -28,6 +29,14 @@ static uint64_t cpu_time_ns(void)
 
     STUB_MUST(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t ticks(void)
+{
+    uint32_t low, high;
+
+    __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
+    return (uint64_t)high << 32 | low;
 }
 
 // The timer repeats, since a signal that comes before the run has begun is dropped.
@@ -87,6 +96,8 @@ static void start_afresh(const ReplayRun *run)
         evict_logged_lines();
     STUB_SHARED->registers = STUB_REPLAY_SHARED->start;
     STUB_SHARED->registers.rip = run->code_addr;
+    if (run->flags & RUN_STEP)
+        STUB_SHARED->registers.rflags |= RFLAGS_TRAP;
 }
 
 static void take_over_from(const ReplayRun *last)
@@ -123,21 +134,50 @@ static void set_stage(const ReplayRun *run)
     set_guard(run, PROT_NONE);
 }
 
-static void perform(ReplayRun *run)
+static void load_vectors(const void *xstate)
 {
     uint64_t features = stub_xfeatures();
-    const void *xstate = run->flags & RUN_CONTINUE ? (void *)state.xstate : STUB_SHARED->xstate;
 
-    set_stage(run);
-    run->first_sample = state.sample_count;
-    state.run = run;
-    state.handler_ns = 0;
     __asm__ volatile("xrstor64 (%0)"
                      :
                      : "r"(xstate), "a"(features), "d"(features >> 32)
                      : "memory");
+}
+
+// No lap enters the kernel, which would push the code out of the CPU's caches and predictors.
+static void time_laps(ReplayRun *run)
+{
+    *(uint64_t *)run->exit_addr = (uint64_t)stub_return_from_target;
+    run->lap_ticks = UINT64_MAX;
+    for (int lap = 0; lap < LAPS; lap++) {
+        state.run = run;
+        load_vectors(STUB_SHARED->xstate);
+        uint64_t start_ticks = ticks();
+
+        stub_call_target(run->code_addr);
+        uint64_t lap_ticks = ticks() - start_ticks;
+
+        if (lap_ticks < run->lap_ticks)
+            run->lap_ticks = lap_ticks;
+        undo_rewind();
+    }
+    *(uint64_t *)run->exit_addr = 0;
+}
+
+static void perform(ReplayRun *run)
+{
+    uint64_t features = stub_xfeatures();
+
+    set_stage(run);
+    if (run->exit_addr)
+        time_laps(run);
+    run->first_sample = state.sample_count;
+    state.run = run;
+    state.handler_ns = 0;
+    load_vectors(run->flags & RUN_CONTINUE ? (void *)state.xstate : STUB_SHARED->xstate);
     wait_for_sample_or_limit(run);
     state.start_ns = cpu_time_ns();
+    state.start_ticks = ticks();
     stub_call_target(STUB_SHARED->registers.rip);
     __asm__ volatile("xsave64 %0" : "+m"(state.xstate) : "a"(features), "d"(features >> 32));
     set_timer(0);
@@ -185,6 +225,7 @@ static void end_run(int number, const siginfo_t *info, greg_t *saved, uint64_t e
     state.run->signal = number;
     state.run->fault_addr = (uint64_t)info->si_addr;
     state.run->elapsed_ns = elapsed_ns;
+    state.run->elapsed_ticks = ticks() - state.start_ticks;
     state.run->registers = registers_of(saved);
     state.run = NULL;
     saved[REG_RIP] = (greg_t)stub_return_from_target;
@@ -208,13 +249,31 @@ static bool pretend_call(const siginfo_t *info, greg_t *saved)
     return true;
 }
 
-void stub_replay_signal(int number, siginfo_t *info, void *context)
+static bool is_in_stub(uint64_t rip)
 {
-    greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
+    return rip - STUB_BASE < STUB_SHARED_OFFSET;
+}
+
+// A repeated string instruction traps at each of its rounds.
+static void on_step(const siginfo_t *info, greg_t *saved)
+{
+    uint64_t *samples = STUB_REPLAY_SHARED->samples, rip = (uint64_t)saved[REG_RIP];
+
+    if (is_in_stub(rip) ||
+        (state.sample_count > state.run->first_sample && samples[state.sample_count - 1] == rip))
+        return;
+    if (state.sample_count < REPLAY_MAX_SAMPLES)
+        samples[state.sample_count++] = rip;
+    else
+        end_run(SIGALRM, info, saved, state.run->limit_ns);
+}
+
+static void on_signal(int number, const siginfo_t *info, greg_t *saved)
+{
     uint64_t now_ns = cpu_time_ns(), rip = (uint64_t)saved[REG_RIP];
     uint64_t elapsed_ns = now_ns - state.start_ns - state.handler_ns;
 
-    if (number == SIGALRM && (!state.run || rip - STUB_BASE < STUB_SHARED_OFFSET)) {
+    if (number == SIGALRM && (!state.run || is_in_stub(rip))) {
         if (state.run)
             wait_for_sample_or_limit(state.run);
         return;
@@ -226,6 +285,17 @@ void stub_replay_signal(int number, siginfo_t *info, void *context)
         STUB_MUST(SYS_exit_group, 0);
     else if (number != SIGALRM || !on_timer(state.run, rip, elapsed_ns))
         end_run(number, info, saved, elapsed_ns);
+}
+
+void stub_replay_signal(int number, siginfo_t *info, void *context)
+{
+    greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
+
+    if (number == SIGTRAP && info->si_code == TRAP_TRACE && state.run &&
+        state.run->flags & RUN_STEP)
+        on_step(info, saved);
+    else
+        on_signal(number, info, saved);
 }
 
 static void perform_all(ReplayShared *shared)

@@ -38,7 +38,7 @@ void stub_return_from_signal(void);
 // Loads the shared registers and jumps to the code, which comes back through stub_leave_block().
 _Noreturn void stub_enter_block(const uint8_t *code);
 void stub_leave_block(void);
-// Enters the code likewise, and returns when a signal handler sets rip to the second function.
+// Enters the code likewise, and returns when it or a signal handler goes to the second function.
 void stub_call_target(uint64_t code_addr);
 void stub_return_from_target(void);
 

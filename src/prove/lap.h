@@ -1,0 +1,15 @@
+// Times the start of a stretch as a straight path, with the patch's own instructions and without.
+#pragma once
+
+#include "prove/trial.h"
+
+typedef struct {
+    unsigned steps;        // the instructions that ran, or as many as could be followed
+    bool timed;            // false if they were too many, or included a system call
+    double plain, patched; // ticks of the time-stamp counter
+    double scope;          // the part of the program's instructions that is in the trial's scope
+} Lap;
+
+// Follows the rig's first copy for so many executions. Returns NULL, or else a clause that says why
+// the paths cannot be trusted.
+const char *lap_time(const Trial *trial, Rig *rig, uint64_t executions, Lap *lap);

@@ -1,0 +1,108 @@
+#include "prove/lap.h"
+#include "prove/walk.h"
+
+#include <math.h>
+
+// Long enough that a cold start adds little to a rival's time.
+#define STRETCH_NS 40000.0
+// A path must fit the cache of decoded instructions, or it would wait for its own code.
+#define PATH_STEPS 1200.0
+#define TIMED_EVERY 4 // the other stretches are sampled, which costs far less
+#define LEAST_TIMED 8
+#define ENOUGH_TIMED 100
+#define LEAST_SAMPLES 20
+#define PATIENT_STRETCHES 200 // that it waits for those, even past its deadline
+
+// Each rival runs nothing and then the stretch.
+enum { RIVAL_RUNS = 2 * WALK_RIVALS };
+
+typedef struct {
+    Walk walk;
+    double path_executions;
+    GArray *timings; // PathTiming
+    uint64_t executions;
+} Straightening;
+
+static double fastest(const RigRun *runs, size_t first)
+{
+    uint64_t ticks = UINT64_MAX;
+
+    for (size_t i = first; i < RIVAL_RUNS; i += 2)
+        ticks = MIN(ticks, runs[i].outcome.elapsed_ticks);
+    return (double)ticks;
+}
+
+// The path is of the stretch's start alone, and stands for all of it.
+static const char *compare_with_path(Straightening *straightening, double rival_ticks)
+{
+    Walk *walk = &straightening->walk;
+    double whole = (double)walk->probe.executions;
+    double part = CLAMP(round(straightening->path_executions), 1, whole), scale = whole / part;
+    Lap lap = { 0 };
+    const char *problem = lap_time(walk->trial, walk->rig, (uint64_t)part, &lap);
+
+    if (problem)
+        return problem;
+    straightening->path_executions = part * sqrt(PATH_STEPS / MAX(lap.steps, 1));
+    if (lap.timed && lap.steps >= PATH_STEPS / 4) {
+        PathTiming timing = { rival_ticks, scale * lap.patched, scale * lap.plain,
+                              scale * lap.plain * lap.scope };
+
+        g_array_append_val(straightening->timings, timing);
+        straightening->executions += walk->probe.executions;
+    }
+    return walk_run(walk, &(RigRun){ 0, walk->probe.executions, .limit_ns = WALK_LIMIT_NS }, 1);
+}
+
+static const char *study(void *context)
+{
+    Straightening *straightening = context;
+    Walk *walk = &straightening->walk;
+    bool timed = walk->stretches % TIMED_EVERY == 0;
+    RigRun runs[RIVAL_RUNS];
+
+    for (size_t i = 0; i < RIVAL_RUNS; i++)
+        runs[i] =
+            (RigRun){ 1 + i / 2, i % 2 ? walk->probe.executions : 0, .limit_ns = WALK_LIMIT_NS,
+                      .sample_ns = timed || i % 2 == 0 ? 0 : WALK_SAMPLE_NS };
+    const char *problem = walk_run(walk, runs, RIVAL_RUNS);
+
+    if (problem || walk->stretches < WALK_WARM_UP_STRETCHES)
+        return problem;
+    for (size_t i = 0; i < RIVAL_RUNS; i++)
+        walk_count_samples(walk, &runs[i]);
+    return timed ? compare_with_path(straightening, fmax(fastest(runs, 1) - fastest(runs, 0), 1))
+                 : NULL;
+}
+
+static bool has_least(const Straightening *straightening)
+{
+    return straightening->timings->len >= LEAST_TIMED &&
+           straightening->walk.samples_in_scope >= LEAST_SAMPLES;
+}
+
+static bool has_enough(const Straightening *straightening, int taken)
+{
+    if (!has_least(straightening))
+        return taken >= PATIENT_STRETCHES;
+    return clock_now_ns() >= straightening->walk.trial->deadline_ns ||
+           straightening->timings->len >= ENOUGH_TIMED;
+}
+
+const char *trial_straighten(const Trial *trial, Reading *reading)
+{
+    g_autoptr(GArray) timings = g_array_new(false, false, sizeof(PathTiming));
+    Straightening straightening = { walk_start(trial, STRETCH_NS), 8, .timings = timings };
+    const char *problem = NULL;
+
+    for (int taken = 0; !problem && !has_enough(&straightening, taken); taken++)
+        problem = walk_step(&straightening.walk, study, &straightening);
+    walk_clear(&straightening.walk);
+    if (!has_least(&straightening) || !g_strcmp0(problem, TRIAL_DIVERGED))
+        return problem ?: TRIAL_TOO_FEW;
+    double scope_error, scope = walk_scope(&straightening.walk, &scope_error);
+
+    *reading = reading_of_paths(timings, scope, scope_error);
+    reading->executions = straightening.executions;
+    return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;
+}
