@@ -97,7 +97,7 @@ static void catch_faults(bool replays)
     size_t count = sizeof faults / sizeof *faults - (replays ? 0 : 2);
     static char stack[SIGNAL_STACK_BYTES];
     KernelSigaction action = {
-        .handler = replays ? stub_replay_signal : on_signal,
+        .handler = replays ? watch_signal : on_signal,
         .flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | KERNEL_SA_RESTORER,
         .restorer = stub_return_from_signal,
         .mask = UINT64_C(1) << (SIGALRM - 1),

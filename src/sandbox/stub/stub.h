@@ -30,6 +30,14 @@ static inline uint64_t stub_mix(uint64_t word)
     return word ^ word >> 29;
 }
 
+static inline uint64_t stub_ticks(void)
+{
+    uint32_t low, high;
+
+    __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
+    return (uint64_t)high << 32 | low;
+}
+
 // entry.S
 long stub_syscall(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
                   uint64_t f);
@@ -61,7 +69,14 @@ uint64_t stub_xfeatures(void);
 
 // replay.c
 void stub_replay(void);
-void stub_replay_signal(int number, siginfo_t *info, void *context);
+
+// watch.c
+void watch_forget_samples(void);
+// A fault ends the lap, but it has no timer.
+void watch_lap(ReplayRun *run);
+void watch_begin(ReplayRun *run);
+void watch_end(ReplayRun *run);
+void watch_signal(int number, siginfo_t *info, void *context);
 
 // undo.c
 void undo_init(void);
