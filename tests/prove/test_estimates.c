@@ -69,6 +69,31 @@ static void test_a_range_spans_disagreeing_windows_and_both_cache_states(void)
     g_assert_true(caches.low == 0 && caches.high > 0.3);
 }
 
+static Reading reading_of_path(PathTiming timing, double scope)
+{
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof timing);
+
+    return reading_of_paths(g_array_append_val(all, timing), scope, 0);
+}
+
+// The program takes 100 and its path 40; the patch adds 10 to each.
+static void test_a_patch_is_no_part_of_the_time_that_a_path_saves(void)
+{
+    Reading reading = reading_of_path((PathTiming){ 110, 50, 40, 40 }, 1);
+
+    g_assert_cmpfloat_with_epsilon(reading.gain, 0.6, 1e-9);
+    g_assert_cmpfloat_with_epsilon(reading.scope, 1, 1e-9);
+}
+
+// The path saves 60, but the scope held only 30 and still holds 10.
+static void test_what_a_path_saves_outside_the_scope_is_not_counted(void)
+{
+    Reading reading = reading_of_path((PathTiming){ 100, 40, 40, 10 }, 0.3);
+
+    g_assert_cmpfloat_with_epsilon(reading.gain, 0.2, 1e-9);
+    g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);
+}
+
 static void test_kept_windows_stay_within_their_cap(void)
 {
     const uint64_t cap_bytes = 1 << 20;
@@ -110,5 +135,9 @@ int main(int argc, char **argv)
     g_test_add_func("/estimate/a-short-leg-counts-for-little", test_a_short_leg_counts_for_little);
     g_test_add_func("/estimate/added-misses-count-in-the-scope",
                     test_misses_that_eviction_adds_count_as_time_in_the_scope);
+    g_test_add_func("/estimate/a-patch-is-no-part-of-the-time-that-a-path-saves",
+                    test_a_patch_is_no_part_of_the_time_that_a_path_saves);
+    g_test_add_func("/estimate/what-a-path-saves-outside-the-scope-is-not-counted",
+                    test_what_a_path_saves_outside_the_scope_is_not_counted);
     return g_test_run();
 }

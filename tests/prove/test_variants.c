@@ -46,8 +46,10 @@ static bool is_copy(const RangeInsn *one, const RangeInsn *other)
     return memcmp(one->bytes, other->bytes, sizeof one->bytes) == 0;
 }
 
+typedef const char *Method(const Trial *trial, Reading *reading);
+
 // Changes the instruction at the index, and the copies that follow it at once.
-static const char *try_variant(VariantKind kind, const void *code, unsigned index)
+static const char *try_with(Method *method, VariantKind kind, const void *code, unsigned index)
 {
     g_autoptr(GArray) insns = range_decode(code, FUNCTION_BYTES, (uintptr_t)code);
     g_autoptr(Patch) patch = patch_new(kind);
@@ -70,8 +72,12 @@ static const char *try_variant(VariantKind kind, const void *code, unsigned inde
         .stage = bench.stage, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
     };
 
-    return kind == VARIANT_SAME ? trial_train(&trial, false, &reading)
-                                : trial_time(&trial, &reading);
+    return method(&trial, &reading);
+}
+
+static const char *try_variant(VariantKind kind, const void *code, unsigned index)
+{
+    return try_with(trial_time, kind, code, index);
 }
 
 #define assert_same_state(kind, code) g_assert_cmpstr(try_variant(kind, code, 0), ==, NULL)
@@ -202,11 +208,46 @@ static void test_code_between_calls_is_entered_and_left(void)
     g_assert_cmpstr(try_variant(VARIANT_SINGLE, code, 7), ==, NULL);
 }
 
+static const char *train(const Trial *trial, Reading *reading)
+{
+    return trial_train(trial, false, reading);
+}
+
 static void test_training_follows_the_program(void)
 {
     const void *code = LOOP("test byte ptr [rbx+r14], 1\njz 2f\nadd [rbx], r15\n2:", "");
 
-    g_assert_cmpstr(try_variant(VARIANT_SAME, code, 1), ==, NULL);
+    g_assert_cmpstr(try_with(train, VARIANT_SAME, code, 1), ==, NULL);
+}
+
+#define assert_path_ends(problem, code, index) \
+    g_assert_cmpstr(try_with(trial_straighten, VARIANT_SAME, code, index), ==, problem)
+
+static void test_a_straight_path_takes_each_kind_of_branch(void)
+{
+    assert_path_ends(NULL, LOOP("test r14, 0x40\njz 2f\nadd [rbx+r14], r15\n2:", ""), 1);
+    assert_path_ends(NULL,
+                     LOOP("lea rax, [rip+2f]\nlea rdx, [rip+3f]\ntest r14, 0x80\ncmovz rax, rdx\n"
+                          "jmp rax\n2: add rsi, r15\n3:",
+                          ""),
+                     4);
+    assert_path_ends(NULL, LOOP("call 2f\njmp 3f\n2: add rdx, [rsp]\nadd rsi, 1\nret\n3:", ""), 4);
+    assert_path_ends(NULL, LOOP("test r14, 0x40\njz 2f\nmov ecx, 3\n3: loop 3b\n2:", ""), 1);
+}
+
+static void test_a_straight_path_keeps_string_and_relative_operands(void)
+{
+    assert_path_ends(NULL,
+                     LOOP("test r14, 0x40\njz 2f\nlea rdi, [rbx+r14]\nmov eax, r15d\nmov ecx, 9\n"
+                          "rep stosb\n2: lea rsi, [rip+1b]\nadd rdx, rsi",
+                          ""),
+                     1);
+}
+
+static void test_code_that_never_repeats_gets_no_path(void)
+{
+    assert_path_ends(TRIAL_UNREPEATABLE, LOOP("test r14, 0x40\njz 2f\n2: rdtsc\nadd rdi, rax", ""),
+                     1);
 }
 
 static void test_a_result_whose_flags_are_used_is_refused(void)
@@ -273,6 +314,12 @@ int main(int argc, char **argv)
     g_test_add_func("/variant/code-between-calls-is-entered-and-left",
                     test_code_between_calls_is_entered_and_left);
     g_test_add_func("/variant/training-follows-the-program", test_training_follows_the_program);
+    g_test_add_func("/variant/a-straight-path-takes-each-kind-of-branch",
+                    test_a_straight_path_takes_each_kind_of_branch);
+    g_test_add_func("/variant/a-straight-path-keeps-string-and-relative-operands",
+                    test_a_straight_path_keeps_string_and_relative_operands);
+    g_test_add_func("/variant/code-that-never-repeats-gets-no-path",
+                    test_code_that_never_repeats_gets_no_path);
     g_test_add_func("/variant/a-result-whose-flags-are-used-is-refused",
                     test_a_result_whose_flags_are_used_is_refused);
     g_test_add_func("/variant/a-replay-ends-when-it-crashes-or-loops",
