@@ -23,9 +23,8 @@ static PathStep program_step(const Rig *rig, uint64_t runtime_addr)
 }
 
 // Outside the copy, the only code of the patch's own is the jumps that lead into it.
-static PathStep patched_step(const Rig *rig, uint64_t code_addr)
+static PathStep patched_step(const Rig *rig, const PatchCopy *copy, uint64_t code_addr)
 {
-    const PatchCopy *copy = rig->copies[0];
     uint64_t offset = code_addr - copy->runtime_addr;
     PathStep step = { code_addr, PATH_ANY_JUMP };
 
@@ -38,19 +37,19 @@ static PathStep patched_step(const Rig *rig, uint64_t code_addr)
 }
 
 // The last instruction that began is the one that faulted.
-static GArray *steps_of(const Rig *rig, const ReplayRun *stepped, PathKind kind)
+static GArray *steps_of(const Rig *rig, const RigRun *stepped, PathKind kind)
 {
-    const uint64_t *begun = rig->stage->replay->shared->samples + stepped->first_sample;
+    const uint64_t *begun = rig->stage->replay->shared->samples + stepped->outcome.first_sample;
+    const PatchCopy *copy = rig->copies[stepped->copy];
     GArray *steps = g_array_new(false, false, sizeof(PathStep));
 
-    for (uint32_t i = 0; kind != PATH_EMPTY && i + 1 < stepped->sample_count; i++) {
+    for (uint32_t i = 0; kind != PATH_EMPTY && i + 1 < stepped->outcome.sample_count; i++) {
         uint64_t code_addr = begun[i];
 
-        if (kind == PATH_PLAIN && !patch_begins_insn(rig->patch, rig->copies[0], code_addr))
+        if (kind == PATH_PLAIN && !patch_begins_insn(rig->patch, copy, code_addr))
             continue;
-        PathStep step = kind == PATH_PLAIN
-                            ? program_step(rig, patch_origin(rig->copies[0], code_addr))
-                            : patched_step(rig, code_addr);
+        PathStep step = kind == PATH_PLAIN ? program_step(rig, patch_origin(copy, code_addr))
+                                           : patched_step(rig, copy, code_addr);
 
         g_array_append_val(steps, step);
     }
@@ -89,11 +88,13 @@ static bool install(const Rig *rig, const RigRun *stepped, PathKind kind, const 
     return true;
 }
 
-static bool ends_alike(const ReplayRun *stepped, const ReplayRun *path)
+static bool ends_alike(const Rig *rig, const ReplayRun *stepped, const ReplayRun *path)
 {
     StubRegisters expected = stepped->registers;
 
     expected.rip = 0;
+    if (variant_drops_flags(rig->patch->kind))
+        expected.rflags = path->registers.rflags;
     return path->signal == SIGSEGV && path->digest == stepped->digest &&
            !memcmp(&path->registers, &expected, sizeof expected);
 }
@@ -104,7 +105,8 @@ static const char *time_paths(const Rig *rig, const ReplayRun *stepped, Lap *lap
 
     if (!replay_run(rig->stage->replay, PATH_COUNT, runs))
         return RIG_STOPPED;
-    if (!ends_alike(stepped, &runs[PATH_PLAIN]) || !ends_alike(stepped, &runs[PATH_PATCHED]))
+    if (!ends_alike(rig, stepped, &runs[PATH_PLAIN]) ||
+        !ends_alike(rig, stepped, &runs[PATH_PATCHED]))
         return TRIAL_DIVERGED;
     double empty = (double)runs[PATH_EMPTY].lap_ticks;
 
@@ -113,15 +115,15 @@ static const char *time_paths(const Rig *rig, const ReplayRun *stepped, Lap *lap
     return NULL;
 }
 
-const char *lap_time(const Trial *trial, Rig *rig, uint64_t executions, Lap *lap)
+const char *lap_time(const Trial *trial, Rig *rig, size_t copy, uint64_t executions, Lap *lap)
 {
-    RigRun stepped = { 0, executions, .limit_ns = LIMIT_NS, .flags = RUN_STEP | RUN_DIGEST };
+    RigRun stepped = { copy, executions, .limit_ns = LIMIT_NS, .flags = RUN_STEP | RUN_DIGEST };
 
     if (!rig_run(rig, &stepped, 1))
         return rig->problem;
     *lap = (Lap){ stepped.outcome.sample_count, .timed = stepped.complete };
     for (PathKind kind = 0; kind < PATH_COUNT && lap->timed; kind++) {
-        g_autoptr(GArray) steps = steps_of(rig, &stepped.outcome, kind);
+        g_autoptr(GArray) steps = steps_of(rig, &stepped, kind);
 
         lap->timed = install(rig, &stepped, kind, steps);
         if (kind == PATH_PLAIN)

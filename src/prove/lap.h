@@ -3,6 +3,9 @@
 
 #include "prove/trial.h"
 
+// A path must fit the cache of decoded instructions, or it would wait for its own code.
+#define LAP_STEPS 1200.0
+
 typedef struct {
     unsigned steps;        // the instructions that ran, or as many as could be followed
     bool timed;            // false if they were too many, or included a system call
@@ -10,6 +13,6 @@ typedef struct {
     double scope;          // the part of the program's instructions that is in the trial's scope
 } Lap;
 
-// Follows the rig's first copy for so many executions. Returns NULL, or else a clause that says why
-// the paths cannot be trusted.
-const char *lap_time(const Trial *trial, Rig *rig, uint64_t executions, Lap *lap);
+// Follows one of the rig's copies for so many executions. Returns NULL, or else a clause that says
+// why the paths cannot be trusted.
+const char *lap_time(const Trial *trial, Rig *rig, size_t copy, uint64_t executions, Lap *lap);

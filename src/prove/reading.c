@@ -1,9 +1,12 @@
 #include "prove/reading.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // Two copies of the same code can differ by so much of a window, through their addresses alone.
 #define LAYOUT_ERROR 0.002
+#define FASTEST_SPRINTS 4
+#define UNACCOUNTED_PART 0.3
 
 static double square(double value)
 {
@@ -30,6 +33,40 @@ Reading reading_of_paths(const GArray *timings, double scope, double scope_error
 
     return (Reading){ gain, sqrt(scatter) / whole, gain, in_scope / whole,
                       .scope_error = scope_error };
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+// Noise only ever adds time. Sorts the times, and adds the variance of the result to `variance`.
+static double mean_of_fastest(double *times, size_t count, double *variance)
+{
+    double mean = 0;
+
+    qsort(times, count, sizeof *times, ascending);
+    for (size_t i = 0; i < FASTEST_SPRINTS; i++)
+        mean += times[i] / FASTEST_SPRINTS;
+    for (size_t i = 0; i < FASTEST_SPRINTS; i++)
+        *variance += square(times[i] - mean) / (FASTEST_SPRINTS * (FASTEST_SPRINTS - 1));
+    return mean;
+}
+
+void reading_heed_sprints(Reading *reading, double baseline, Sprints sprints)
+{
+    if (sprints.count < FASTEST_SPRINTS)
+        return;
+    double variance = 0, patched = mean_of_fastest(sprints.baseline, sprints.count, &variance);
+    double saved = patched - mean_of_fastest(sprints.variant, sprints.count, &variance);
+    double whole =
+        mean_of_fastest(sprints.plain, sprints.count, &variance) + fmax(baseline - patched, 0);
+
+    if (fabs(baseline - patched) <= UNACCOUNTED_PART * baseline &&
+        (saved - 2 * sqrt(variance)) / whole > reading->gain) {
+        reading->gain = reading->cold_gain = saved / whole;
+        reading->gain_error = sqrt(variance) / whole;
+    }
 }
 
 // The time that eviction adds, and the variant takes away again, is spent in the scope.

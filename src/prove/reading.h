@@ -27,6 +27,18 @@ typedef struct {
     double plain_in_scope;
 } PathTiming;
 
+#define MOST_SPRINTS 16
+
+// Times for one execution in straight paths: of the program's own instructions, and of the patched
+// code's two passes.
+typedef struct {
+    size_t count;
+    double plain[MOST_SPRINTS], baseline[MOST_SPRINTS], variant[MOST_SPRINTS];
+} Sprints;
+
+// Takes the gain of the sprints if it is surely larger, and if they account for the time that the
+// reading's baseline took for one execution. Otherwise misses, which paths lack, may hide the gain.
+void reading_heed_sprints(Reading *reading, double baseline, Sprints sprints);
 // `timings` holds one PathTiming or more, and `scope` is the part of the rivals' time spent there.
 Reading reading_of_paths(const GArray *timings, double scope, double scope_error);
 // `readings` holds one Reading or more. The result spans two standard errors either way.

@@ -5,8 +5,6 @@
 
 // Long enough that a cold start adds little to a rival's time.
 #define STRETCH_NS 40000.0
-// A path must fit the cache of decoded instructions, or it would wait for its own code.
-#define PATH_STEPS 1200.0
 #define TIMED_EVERY 4 // the other stretches are sampled, which costs far less
 #define LEAST_TIMED 8
 #define ENOUGH_TIMED 100
@@ -39,12 +37,12 @@ static const char *compare_with_path(Straightening *straightening, double rival_
     double whole = (double)walk->probe.executions;
     double part = CLAMP(round(straightening->path_executions), 1, whole), scale = whole / part;
     Lap lap = { 0 };
-    const char *problem = lap_time(walk->trial, walk->rig, (uint64_t)part, &lap);
+    const char *problem = lap_time(walk->trial, walk->rig, 0, (uint64_t)part, &lap);
 
     if (problem)
         return problem;
-    straightening->path_executions = part * sqrt(PATH_STEPS / MAX(lap.steps, 1));
-    if (lap.timed && lap.steps >= PATH_STEPS / 4) {
+    straightening->path_executions = part * sqrt(LAP_STEPS / MAX(lap.steps, 1));
+    if (lap.timed && lap.steps >= LAP_STEPS / 4) {
         PathTiming timing = { rival_ticks, scale * lap.patched, scale * lap.plain,
                               scale * lap.plain * lap.scope };
 

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "prove/crossover.h"
-#include "prove/trial.h"
+#include "prove/sprint.h"
 
 #include <math.h>
 
@@ -16,6 +16,8 @@
 #define LEG_STREAM_BYTES (UINT64_C(384) << 10)
 #define CACHED_STREAM_BYTES (UINT64_C(4) << 20)
 #define MOST_COPIES 32768
+// No second-level cache is much slower, so a variant that reads less did not wait for its stream.
+#define BUSY_BYTES_PER_NS 8
 
 static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
 
@@ -116,19 +118,21 @@ static const char *run_legs(Bout *bout, uint32_t flags, size_t first_side, doubl
     for (size_t i = 0; i < count; i++) {
         if (!legs[i].complete)
             return TRIAL_DIVERGED;
-        ns[i][(first_side + i) % 2] = fmax((double)legs[i].outcome.elapsed_ns - bout->empty_ns, 1);
+        ns[i][(first_side + i) % 2] = (double)legs[i].outcome.elapsed_ns;
     }
     return ends_alike(bout, &legs[count - 1]) ? NULL : TRIAL_DIVERGED;
 }
 
-// A replay of one leg is entered as two halves, since legs are judged in pairs.
-static const char *run_round(Bout *bout, uint32_t flags, double ns[][2])
+// The cost of starting and stopping is best known after the last round. A replay of one leg is
+// entered as two halves, since legs are judged in pairs.
+static void settle_round(const Bout *bout, double ns[][2])
 {
-    const char *problem = run_legs(bout, flags, 0, ns) ?: run_legs(bout, flags, 1, ns);
-
-    for (size_t side = 0; side < 2 && bout->leg_count == 1; side++)
-        ns[1][side] = ns[0][side] /= 2;
-    return problem;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t leg = 0; leg < bout->leg_count; leg++)
+            ns[leg][side] = fmax(ns[leg][side] - bout->empty_ns, 1);
+        if (bout->leg_count == 1)
+            ns[1][side] = ns[0][side] /= 2;
+    }
 }
 
 // The variant of a read-modify-write loses stores that a baseline's leg may go on to read.
@@ -147,14 +151,25 @@ static const char *time_rounds(Bout *bout, uint32_t flags, uint64_t deadline_ns,
     Crossover crossover = { .leg_count = MAX(bout->leg_count, 2) };
 
     do {
-        const char *problem = run_round(bout, flags, crossover.ns[crossover.round_count++]);
+        double(*ns)[2] = crossover.ns[crossover.round_count++];
+        const char *problem = run_legs(bout, flags, 0, ns) ?: run_legs(bout, flags, 1, ns);
 
         if (problem)
             return problem;
     } while (crossover.round_count < LEAST_ROUNDS ||
              (crossover.round_count < CROSSOVER_MAX_ROUNDS && clock_now_ns() < deadline_ns));
+    for (size_t i = 0; i < crossover.round_count; i++)
+        settle_round(bout, crossover.ns[i]);
     *result = crossover_judge(&crossover);
     return NULL;
+}
+
+static void heed_sprints(const Trial *trial, const Bout *bout, double baseline_ns, Reading *reading)
+{
+    double each_ns = baseline_ns / (double)bout->executions;
+
+    if (!trial->misses && trial->patch->stride >= BUSY_BYTES_PER_NS * each_ns * (1 - reading->gain))
+        reading_heed_sprints(reading, each_ns, sprint_time(trial, bout->rig));
 }
 
 const char *trial_time(const Trial *trial, Reading *reading)
@@ -172,6 +187,7 @@ const char *trial_time(const Trial *trial, Reading *reading)
         return problem;
     *reading = (Reading){ warm.gain, warm.error, evicts ? cold.gain : warm.gain,
                           .executions = bout.executions };
+    heed_sprints(trial, &bout, warm.baseline_ns, reading);
     reading->scope = stage_share(trial->stage, trial->scope, trial->bias,
                                  (uint64_t)warm.baseline_ns, &reading->scope_error);
     return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;

@@ -94,6 +94,28 @@ static void test_what_a_path_saves_outside_the_scope_is_not_counted(void)
     g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);
 }
 
+// Paths take 10 as they are, 11 in the baseline and 5 in the variant, but for two disturbed ones.
+static double gain_after_sprints(double gain, double baseline)
+{
+    Sprints sprints = {
+        6, { 10, 19, 10, 10, 10, 14 }, { 11, 11, 20, 11, 11, 17 }, { 9, 5, 5, 5, 8, 5 }
+    };
+    Reading reading = { .gain = gain, .cold_gain = gain };
+
+    reading_heed_sprints(&reading, baseline, sprints);
+    g_assert_cmpfloat(reading.cold_gain, ==, reading.gain);
+    return reading.gain;
+}
+
+static void test_sprints_count_only_where_they_account_for_the_time(void)
+{
+    g_assert_cmpfloat_with_epsilon(gain_after_sprints(0.01, 11), 0.6, 1e-9);
+    g_assert_cmpfloat_with_epsilon(gain_after_sprints(0.01, 13), 0.5, 1e-9);
+    g_assert_cmpfloat(gain_after_sprints(0.7, 11), ==, 0.7);
+    g_assert_cmpfloat(gain_after_sprints(0.01, 30), ==, 0.01);
+    g_assert_cmpfloat(gain_after_sprints(0.01, 6), ==, 0.01);
+}
+
 static void test_kept_windows_stay_within_their_cap(void)
 {
     const uint64_t cap_bytes = 1 << 20;
@@ -139,5 +161,7 @@ int main(int argc, char **argv)
                     test_a_patch_is_no_part_of_the_time_that_a_path_saves);
     g_test_add_func("/estimate/what-a-path-saves-outside-the-scope-is-not-counted",
                     test_what_a_path_saves_outside_the_scope_is_not_counted);
+    g_test_add_func("/estimate/sprints-count-only-where-they-account-for-the-time",
+                    test_sprints_count_only_where_they_account_for_the_time);
     return g_test_run();
 }

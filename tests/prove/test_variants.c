@@ -1,7 +1,7 @@
 // Each variant must leave the program's state as the original does. trial_time() checks that, so a
 // reading is the proof; no test here depends on a time.
 #include "base/clock.h"
-#include "prove/trial.h"
+#include "prove/sprint.h"
 #include "sandbox/subject.h"
 
 #include <signal.h>
@@ -250,6 +250,24 @@ static void test_code_that_never_repeats_gets_no_path(void)
                      1);
 }
 
+static const char *sprint(const Trial *trial, Reading *reading G_GNUC_UNUSED)
+{
+    static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
+    g_autoptr(Rig) rig = rig_new(trial->stage, trial->patch, passes, G_N_ELEMENTS(passes));
+
+    return sprint_time(trial, rig).count > MOST_SPRINTS / 2 ? NULL : TRIAL_TOO_FEW;
+}
+
+static void test_only_sprints_that_end_in_the_right_state_count(void)
+{
+    const void *reads_back = LOOP("mov [rbx+r14], r15", "add rdx, [rbx+r14]");
+
+    g_assert_null(
+        try_with(sprint, VARIANT_CHEAP, LOOP("pmuludq xmm1, xmm2", "paddq xmm2, xmm1"), 0));
+    g_assert_null(try_with(sprint, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
+    g_assert_nonnull(try_with(sprint, VARIANT_HIT, reads_back, 0));
+}
+
 static void test_a_result_whose_flags_are_used_is_refused(void)
 {
     const void *code = LOOP("imul rax, r15", "jo 1b");
@@ -327,5 +345,7 @@ int main(int argc, char **argv)
     g_test_add_func("/variant/a-replay-makes-no-system-call", test_a_replay_makes_no_system_call);
     g_test_add_func("/variant/copies-change-together",
                     test_copies_change_together_wherever_they_are_entered);
+    g_test_add_func("/variant/only-sprints-that-end-in-the-right-state-count",
+                    test_only_sprints_that_end_in_the_right_state_count);
     return g_test_run();
 }

@@ -134,6 +134,7 @@ static void perform(ReplayRun *run)
     watch_end(run);
     set_guard(run, PROT_READ | PROT_WRITE);
 
+    run->rewind_bytes = undo_size();
     if (STUB_REPLAY_SHARED->peek_addr)
         memcpy(run->peeked, (void *)STUB_REPLAY_SHARED->peek_addr, sizeof run->peeked);
     if (run->flags & RUN_DIGEST)

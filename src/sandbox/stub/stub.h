@@ -84,6 +84,7 @@ void undo_init(void);
 // many.
 bool undo_save(uint64_t fault_addr);
 void undo_rewind(void);
+uint64_t undo_size(void);
 void undo_forget(void);
 uint64_t undo_digest(void);
 

@@ -65,6 +65,11 @@ void undo_rewind(void)
         memcpy(undo.pieces[i].words, undo.pieces[i].copy, undo.pieces[i].size);
 }
 
+uint64_t undo_size(void)
+{
+    return undo.used_bytes;
+}
+
 void undo_forget(void)
 {
     for (size_t i = 0; i < undo.count; i++)
