@@ -52,12 +52,16 @@ static const Experiment *experiment_of(const Finding *finding, guint index)
     return finding->experiments->pdata[index];
 }
 
+double saving_bar(double held_share)
+{
+    return CLAMP(FAIR_PART * held_share, LEAST_BAR, HIGHEST_BAR);
+}
+
 static double bar_for(const Report *report, const Finding *finding)
 {
     const Blamed *blamed = report_blamed(report, experiment_of(finding, 0)->site);
-    double held = MAX(finding->share, blamed ? blamed->raw_share : 0);
 
-    return CLAMP(FAIR_PART * held, LEAST_BAR, HIGHEST_BAR);
+    return saving_bar(MAX(finding->share, blamed ? blamed->raw_share : 0));
 }
 
 // One that leaves room for a saving as large as the bar, or NULL.

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-#define MOST_WINDOWS 24
+#define MOST_WINDOWS 48
 #define FIRST_INTERVAL_NS (50 * NS_PER_MS)
 
 Keeper *keeper_new(uint64_t limit_bytes, uint64_t pause_limit_ns)

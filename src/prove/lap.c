@@ -8,6 +8,8 @@
 
 // Each instruction raises a signal, which takes some microseconds.
 #define LIMIT_NS (200 * NS_PER_MS)
+// Memory is rewound before each lap, and more would push the path out of the caches.
+#define MOST_REWIND_BYTES (UINT64_C(256) << 10)
 #define PATH_CAPACITY (UINT64_C(160) << 10)
 
 typedef enum { PATH_EMPTY, PATH_PLAIN, PATH_PATCHED, PATH_COUNT } PathKind;
@@ -121,7 +123,8 @@ const char *lap_time(const Trial *trial, Rig *rig, size_t copy, uint64_t executi
 
     if (!rig_run(rig, &stepped, 1))
         return rig->problem;
-    *lap = (Lap){ stepped.outcome.sample_count, .timed = stepped.complete };
+    *lap = (Lap){ stepped.outcome.sample_count,
+                  .timed = stepped.complete && stepped.outcome.rewind_bytes <= MOST_REWIND_BYTES };
     for (PathKind kind = 0; kind < PATH_COUNT && lap->timed; kind++) {
         g_autoptr(GArray) steps = steps_of(rig, &stepped, kind);
 

@@ -8,7 +8,7 @@
 
 typedef struct {
     unsigned steps;        // the instructions that ran, or as many as could be followed
-    bool timed;            // false if they were too many, or included a system call
+    bool timed;            // false if they were too many, included a system call or wrote too much
     double plain, patched; // ticks of the time-stamp counter
     double scope;          // the part of the program's instructions that is in the trial's scope
 } Lap;

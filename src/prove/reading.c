@@ -79,6 +79,7 @@ static Reading when_cold(Reading reading)
 }
 
 // A ratio estimate. Its error is the readings' own, or their scatter if that is larger.
+// Samples can miss some of a scope's time, but no more than all of it can be saved.
 static Saving extrapolate(const GArray *readings, double run_scope, double run_scope_error)
 {
     const Reading *all = &g_array_index(readings, Reading, 0), *end = all + readings->len;
@@ -95,6 +96,8 @@ static Saving extrapolate(const GArray *readings, double run_scope, double run_s
         scatter += square(one->gain - ratio * one->scope);
     }
     double variance = fmax(noise, count > 1 ? scatter * count / (count - 1) : 0) / square(scope);
+
+    ratio = CLAMP(ratio, -1, 1);
     double margin = 2 * sqrt(square(run_scope) * variance + square(ratio * run_scope_error));
 
     return (Saving){ CLAMP(ratio * run_scope - margin, 0, 1),

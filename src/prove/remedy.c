@@ -36,6 +36,11 @@ static bool is_no_prefetch(const Candidate *candidate)
     return !is_prefetch(candidate);
 }
 
+static bool has_address(const Candidate *candidate)
+{
+    return candidate->insn.has_memory && !candidate->insn.memory.thread_local;
+}
+
 static bool stores(const Candidate *candidate)
 {
     return candidate->insn.stores;
@@ -125,6 +130,8 @@ static const Remedy remedies[] = {
     { "its cache line prefetched", VARIANT_PREFETCH, MISSES, is_no_prefetch, .general = true },
     { "this prefetch made earlier", VARIANT_PREFETCH, MISSES, is_prefetch, .general = true,
       .partial = true },
+    { "its memory on huge pages in this phase", VARIANT_SAME, FOR(TLB_MISS), has_address,
+      METHOD_ENLARGE, .partial = true },
     { "its store forwarding unblocked", VARIANT_HIT, FOR(STORE_FORWARD), .suits = loads_no_vector },
     { "the stored value passed in a register", VARIANT_CHEAP, FOR(STORE_FORWARD),
       .suits = only_loads },
@@ -140,18 +147,19 @@ static const Remedy remedies[] = {
     { "the chain cut at this copy alone", VARIANT_CUT, FOR(LATENCY), leads_an_unrolled_chain,
       .alone = true },
     { "this copy's overlap removed", VARIANT_COPY, EXECUTION, always, .partial = true },
-    { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, .general = true },
-    { "this jump partly predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, .general = true,
-      .partial = true },
+    { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, METHOD_TRAIN,
+      .general = true },
+    { "this jump partly predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, METHOD_TRAIN,
+      .general = true, .partial = true },
     { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_conditional,
-      .straight = true, .partial = true },
-    { "this jump predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, .straight = true,
+      METHOD_STRAIGHT, .partial = true },
+    { "this jump predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, METHOD_STRAIGHT,
       .partial = true },
-    { "this return predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, .straight = true,
+    { "this return predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_STRAIGHT,
       .partial = true },
     // To move its copies as well would pack the baseline's code.
-    { "the code around it packed together", VARIANT_SAME, FOR(FRONTEND), dominates,
-      .straight = true, .alone = true, .partial = true },
+    { "the code around it packed together", VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_STRAIGHT,
+      .alone = true, .partial = true },
 };
 
 static const char *const beyond_replay[CAUSE_COUNT] = {
@@ -204,7 +212,7 @@ bool remedy_is_for_misses(const Remedy *remedy)
 
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate)
 {
-    return remedy->kind == VARIANT_SAME && !remedy->straight &&
+    return remedy->method == METHOD_TRAIN &&
            candidate_part_of_blame(candidate, FOR(BRANCH_MISS), NULL) < DOMINANT;
 }
 
@@ -212,10 +220,11 @@ double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
 {
     Scope *scope = remedy_is_by_landing(remedy, candidate) ? candidate->landing.sites : NULL;
 
-    if (remedy->kind != VARIANT_SAME)
+    if (remedy->method < METHOD_TRAIN)
         return 1;
-    return remedy->straight ? part_of_path(candidate)
-                            : candidate_part_of_blame(candidate, FOR(BRANCH_MISS), scope);
+    return remedy->method == METHOD_STRAIGHT
+               ? part_of_path(candidate)
+               : candidate_part_of_blame(candidate, FOR(BRANCH_MISS), scope);
 }
 
 // Even a forwarded load waits for the value that is stored.

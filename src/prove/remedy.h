@@ -3,15 +3,22 @@
 
 #include "prove/candidate.h"
 
+typedef enum {
+    METHOD_PATCH,    // the variant of its `kind` is timed
+    METHOD_ENLARGE,  // the memory that it accesses is put on huge pages
+    METHOD_TRAIN,    // the branch predictor is trained; this and the next advance a stage
+    METHOD_STRAIGHT, // the code is compared with its straight path
+} RemedyMethod;
+
 typedef struct {
     const char *name; // completes "with ..."
-    VariantKind kind; // VARIANT_SAME stands for training the branch predictor, or for a path
+    VariantKind kind; // VARIANT_SAME for all methods but the first
     unsigned causes;  // a bit for each that it answers
     // Whether the instruction is of the right sort. The variant has its own demands too.
     bool (*suits)(const Candidate *candidate);
+    RemedyMethod method;
     bool general;    // it is also tried on an instruction that the user names, whatever its cause
     bool whole_line; // other loads from the same cache line change too
-    bool straight;   // the code is compared with its straight path
     bool alone;      // its copies stay as they are
     bool partial;    // it removes only some of the cost, so a small gain proves nothing
 } Remedy;
@@ -19,7 +26,7 @@ typedef struct {
 // Adds the `const Remedy *` that can be tried. If there is none, returns a clause that says why.
 const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen);
 bool remedy_is_for_misses(const Remedy *remedy);
-// For VARIANT_SAME, which speeds up other code too: whether only the time that lands just behind
+// Training and paths speed up other code too: whether only the time that lands just behind
 // the branch can be counted, and the part of the gain that is the candidate's.
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate);
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate);

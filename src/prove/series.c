@@ -1,5 +1,7 @@
 #include "prove/series.h"
 
+#include "blame/saving.h"
+
 #include <math.h>
 
 #define LEAST_WINDOWS 3
@@ -17,6 +19,7 @@
 #define VAGUE_SHARE 0.05
 // A replay's pages lie elsewhere in physical memory, so they can conflict where the run's did not.
 #define MOST_MISS_FACTOR 2
+#define MISS_SLACK 0.02
 
 static bool is_minor(const Candidate *candidate)
 {
@@ -43,7 +46,7 @@ void series_free(Series *series)
 
 bool series_advances(const Series *series)
 {
-    return series->remedy->kind == VARIANT_SAME;
+    return series->remedy->method >= METHOD_TRAIN;
 }
 
 static const Yardstick *yardstick_of(const Series *series)
@@ -74,7 +77,8 @@ bool series_is_done(const Series *series)
         return false;
     Saving saving = saving_of(series);
 
-    if (series->remedy->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3)
+    if (series->remedy->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
+        series->remedy->method != METHOD_ENLARGE)
         return true;
     return series->readings->len >= LEAST_WINDOWS &&
            saving.high - saving.low <= fmax(PRECISE_PART * saving.high, PRECISE_SHARE);
@@ -98,12 +102,27 @@ static void note_problem(Series *series, const char *problem)
     series->divergences += diverged;
 }
 
+static void note_absence(Series *series, const Stage *stage)
+{
+    bool is_short = stage->samples->len < FEW_SAMPLES;
+
+    series->excess_of_short += is_short ? 1 : -1;
+    if (is_short)
+        series->short_ending = stage_ending(stage, &stage->native);
+}
+
 static const char *run_trial(const Series *series, const Trial *trial, Reading *reading)
 {
-    if (series->remedy->straight)
+    switch (series->remedy->method) {
+    case METHOD_ENLARGE:
+        return trial_enlarge(trial, reading);
+    case METHOD_TRAIN:
+        return trial_train(trial, series->by_landing, reading);
+    case METHOD_STRAIGHT:
         return trial_straighten(trial, reading);
-    return series_advances(series) ? trial_train(trial, series->by_landing, reading)
-                                   : trial_time(trial, reading);
+    default:
+        return trial_time(trial, reading);
+    }
 }
 
 void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
@@ -120,8 +139,7 @@ void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
         return;
     }
     if (!is_present(series, stage, trial.bias)) {
-        if (stage->samples->len < FEW_SAMPLES && !series->problem)
-            series->problem = stage_ending(stage, &stage->native);
+        note_absence(series, stage);
         return;
     }
     g_autoptr(Patch) patch = remedy_patch(series->remedy, candidate, trial.bias);
@@ -136,6 +154,15 @@ void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
         g_array_append_val(series->readings, reading);
 }
 
+// Huge pages are a real fix and no stand-in for one, so their gain is right however small. But it
+// must not acquit: under a hypervisor they may leave most page walks in place.
+static bool gains_little(const Series *series, Saving saving)
+{
+    if (series->remedy->method == METHOD_ENLARGE)
+        return saving.high < saving_bar(blame_of(series));
+    return saving.low <= blame_of(series) / 3;
+}
+
 static const char *doubt_about(const Series *series, Saving saving)
 {
     double share = blame_of(series);
@@ -143,11 +170,11 @@ static const char *doubt_about(const Series *series, Saving saving)
     if (remedy_is_for_misses(series->remedy) && saving.low > 0 &&
         (saving.low + saving.high) / 2 >
             MOST_MISS_FACTOR * candidate_blame_around(series->candidate, series->remedy->causes) +
-                VAGUE_SHARE)
+                MISS_SLACK)
         return "the replay lost far more time to misses than the run's samples show";
     if (saving.low < saving.high / 4 && saving.high - saving.low > fmax(share, VAGUE_SHARE))
         return "the timings were too noisy";
-    if (series->remedy->partial && saving.low <= share / 3)
+    if (series->remedy->partial && gains_little(series, saving))
         return "the variant gained little, but it may leave most of the cost in place";
     return NULL;
 }
@@ -159,7 +186,9 @@ Experiment series_result(const Series *series)
                           .variant = series->remedy->name };
 
     if (!series->readings->len) {
-        result.problem = series->problem ?: TRIAL_TOO_FEW;
+        result.problem = series->problem
+                             ?: series->excess_of_short > 0 ? series->short_ending
+                                                            : TRIAL_TOO_FEW;
         return result;
     }
     Saving saving = saving_of(series);

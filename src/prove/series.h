@@ -10,6 +10,9 @@ typedef struct {
     bool by_landing;     // as for trial_train()
     GArray *readings;    // Reading
     const char *problem; // of the last window that gave none
+    // Of the windows that lacked the candidate: how many more ended early than did not, and why.
+    int excess_of_short;
+    const char *short_ending;
     unsigned most_windows, divergences;
 } Series;
 

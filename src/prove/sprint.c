@@ -7,15 +7,13 @@
 #include <x86intrin.h>
 
 #define LIMIT_NS (20 * NS_PER_MS)
-// Memory is rewound before each lap, and more would empty the caches.
-#define MOST_REWIND_BYTES (UINT64_C(256) << 10)
 #define FIRST_EXECUTIONS 16
 
 static bool record(Rig *rig, uint64_t executions)
 {
     RigRun run = { PASS_RECORD, executions, .limit_ns = LIMIT_NS };
 
-    return rig_run(rig, &run, 1) && run.complete && run.outcome.rewind_bytes <= MOST_REWIND_BYTES;
+    return rig_run(rig, &run, 1) && run.complete;
 }
 
 static bool time_pass(const Trial *trial, Rig *rig, Pass pass, uint64_t executions, Lap *lap)

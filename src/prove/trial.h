@@ -7,6 +7,7 @@
 #define TRIAL_TOO_FEW "it ran too few times in the kept windows"
 #define TRIAL_DIVERGED "the variant did not end in the same state as the original"
 #define TRIAL_UNREPEATABLE "the replay diverged: the same code did not end in the same state twice"
+#define TRIAL_NO_SMALL_PAGES "its memory is on huge pages already, or too small or sparse for them"
 
 typedef struct {
     Stage *stage;
@@ -21,6 +22,9 @@ typedef struct {
 
 // Checks that the variant ends in the original's state, and times the two in turn.
 const char *trial_time(const Trial *trial, Reading *reading);
+// With a patch of VARIANT_SAME. Loads the window again, with the mappings that the instructions
+// access on huge pages, and times the two replays in turn.
+const char *trial_enlarge(const Trial *trial, Reading *reading);
 // For branches, with a patch of VARIANT_SAME. Short stretches are replayed until the predictor has
 // learnt them, and compared with a copy of the code that meets each stretch for the first time.
 // That speeds up the branches around it too. With `by_landing`, only the time that lands in the

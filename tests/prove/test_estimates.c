@@ -49,6 +49,14 @@ static void test_a_gain_is_scaled_by_the_share_of_its_scope(void)
     g_assert_cmpfloat_with_epsilon(saving.high, 0.2, 0.002);
 }
 
+static void test_no_more_than_a_scope_is_saved(void)
+{
+    Saving saving = saving_of(&(Reading){ .gain = 0.5, .cold_gain = 0.5, .scope = 0.125 }, 1, 0.01);
+
+    g_assert_cmpfloat_with_epsilon(saving.low, 0.01, 0.001);
+    g_assert_cmpfloat_with_epsilon(saving.high, 0.01, 0.001);
+}
+
 // Eviction turns 10 units of 100 into 35 of 125, and the variant removes all but 5 either way.
 static void test_misses_that_eviction_adds_count_as_time_in_the_scope(void)
 {
@@ -163,5 +171,6 @@ int main(int argc, char **argv)
                     test_what_a_path_saves_outside_the_scope_is_not_counted);
     g_test_add_func("/estimate/sprints-count-only-where-they-account-for-the-time",
                     test_sprints_count_only_where_they_account_for_the_time);
+    g_test_add_func("/estimate/no-more-than-a-scope-is-saved", test_no_more_than_a_scope_is_saved);
     return g_test_run();
 }

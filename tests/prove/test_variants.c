@@ -5,6 +5,7 @@
 #include "sandbox/subject.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // An endless loop. The instruction to change comes first, r15 counts, and r14 is a small offset.
@@ -268,6 +269,31 @@ static void test_only_sprints_that_end_in_the_right_state_count(void)
     g_assert_nonnull(try_with(sprint, VARIANT_HIT, reads_back, 0));
 }
 
+// The subject is forked from this process, and so has the mapping too.
+static const char *enlarge_with(size_t size, size_t touch_every)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    uint8_t *table = mmap((void *)0x200000000000, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    const void *code = CODE("mov rsi, 0x200000000000\n1: add [rsi+r14*8], r15\nadd r15, 1\n"
+                            "imul r14, r15, 4099\nand r14, 0x1ffff\njmp 1b");
+
+    g_assert_true(table != MAP_FAILED);
+    madvise(table, size, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < size; at += touch_every)
+        table[at] = 1;
+    const char *problem = try_with(trial_enlarge, VARIANT_SAME, code, 1);
+
+    munmap(table, size);
+    return problem;
+}
+
+static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
+{
+    g_assert_cmpstr(enlarge_with(8 << 20, 4096), ==, NULL);
+    g_assert_cmpstr(enlarge_with(1 << 20, 4096), ==, TRIAL_NO_SMALL_PAGES);
+    g_assert_cmpstr(enlarge_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
+}
+
 static void test_a_result_whose_flags_are_used_is_refused(void)
 {
     const void *code = LOOP("imul rax, r15", "jo 1b");
@@ -298,6 +324,11 @@ static void test_a_replay_makes_no_system_call(void)
 {
     g_assert_cmpint(ending_of(CODE("mov eax, 39")), ==, SIGSYS);  // getpid
     g_assert_cmpint(ending_of(CODE("mov eax, 231")), ==, SIGSYS); // exit_group
+    // A futex may be woken, but not waited for.
+    g_assert_cmpint(ending_of(CODE("mov eax, 202\nmov rdi, rbx\nmov esi, 128\nsyscall\nud2")), ==,
+                    SIGSYS);
+    g_assert_cmpint(ending_of(CODE("mov eax, 202\nmov rdi, rbx\nmov esi, 129\nsyscall\nud2")), ==,
+                    SIGILL);
     // A write to the sandbox's own socket is said to succeed, and would garble its next reply.
     g_assert_cmpint(ending_of(CODE("mov eax, 1\nxor edi, edi\nmov rsi, rbx\nmov edx, 5\nsyscall\n"
                                    "cmp eax, 5\n1: je 1b\nud2")),
@@ -347,5 +378,7 @@ int main(int argc, char **argv)
                     test_copies_change_together_wherever_they_are_entered);
     g_test_add_func("/variant/only-sprints-that-end-in-the-right-state-count",
                     test_only_sprints_that_end_in_the_right_state_count);
+    g_test_add_func("/variant/only-a-large-and-dense-mapping-is-put-on-huge-pages",
+                    test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
     return g_test_run();
 }

@@ -2,6 +2,7 @@
 #include "sandbox/stub/stub.h"
 
 #include <linux/audit.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
@@ -114,8 +115,9 @@ static void end_run(int number, const siginfo_t *info, greg_t *saved, uint64_t e
     saved[REG_EFL] = 0;
 }
 
-// Calls that only give memory back, move the heap's end or write output are said to succeed, and
-// do nothing. Without that, few windows of a program that allocates would last a millisecond.
+// Calls that only give memory back, move the heap's end, write output or wake other threads are
+// said to succeed, and do nothing. Without that, few windows of a program that allocates would last
+// a millisecond.
 static bool pretend_call(const siginfo_t *info, greg_t *saved)
 {
     if (info->si_arch != AUDIT_ARCH_X86_64)
@@ -124,7 +126,8 @@ static bool pretend_call(const siginfo_t *info, greg_t *saved)
         saved[REG_RAX] = saved[REG_RDI];
     else if (info->si_syscall == SYS_write || info->si_syscall == SYS_pwrite64)
         saved[REG_RAX] = saved[REG_RDX];
-    else if (info->si_syscall == SYS_munmap || info->si_syscall == SYS_madvise)
+    else if (info->si_syscall == SYS_munmap || info->si_syscall == SYS_madvise ||
+             (info->si_syscall == SYS_futex && (saved[REG_RSI] & FUTEX_CMD_MASK) == FUTEX_WAKE))
         saved[REG_RAX] = 0;
     else
         return false;
