@@ -7,7 +7,7 @@
 #define STRETCH_NS 40000.0
 #define TIMED_EVERY 4 // the other stretches are sampled, which costs far less
 #define LEAST_TIMED 8
-#define ENOUGH_TIMED 100
+#define ENOUGH_TIMED 60
 #define LEAST_SAMPLES 20
 #define PATIENT_STRETCHES 200 // that it waits for those, even past its deadline
 
@@ -17,7 +17,7 @@ enum { RIVAL_RUNS = 2 * WALK_RIVALS };
 typedef struct {
     Walk walk;
     double path_executions;
-    GArray *timings; // PathTiming
+    GArray *timings, *calm_timings; // PathTiming
     uint64_t executions;
 } Straightening;
 
@@ -36,6 +36,8 @@ static const char *compare_with_path(Straightening *straightening, double rival_
     Walk *walk = &straightening->walk;
     double whole = (double)walk->probe.executions;
     double part = CLAMP(round(straightening->path_executions), 1, whole), scale = whole / part;
+    const Replay *replay = walk->trial->stage->replay;
+    bool rivals_were_calm = replay->was_calm;
     Lap lap = { 0 };
     const char *problem = lap_time(walk->trial, walk->rig, 0, (uint64_t)part, &lap);
 
@@ -47,6 +49,8 @@ static const char *compare_with_path(Straightening *straightening, double rival_
                               scale * lap.plain * lap.scope };
 
         g_array_append_val(straightening->timings, timing);
+        if (rivals_were_calm && replay->was_calm)
+            g_array_append_val(straightening->calm_timings, timing);
         straightening->executions += walk->probe.executions;
     }
     return walk_run(walk, &(RigRun){ 0, walk->probe.executions, .limit_ns = WALK_LIMIT_NS }, 1);
@@ -84,13 +88,15 @@ static bool has_enough(const Straightening *straightening, int taken)
     if (!has_least(straightening))
         return taken >= PATIENT_STRETCHES;
     return clock_now_ns() >= straightening->walk.trial->deadline_ns ||
-           straightening->timings->len >= ENOUGH_TIMED;
+           straightening->calm_timings->len >= ENOUGH_TIMED;
 }
 
 const char *trial_straighten(const Trial *trial, Reading *reading)
 {
     g_autoptr(GArray) timings = g_array_new(false, false, sizeof(PathTiming));
-    Straightening straightening = { walk_start(trial, STRETCH_NS), 8, .timings = timings };
+    g_autoptr(GArray) calm = g_array_new(false, false, sizeof(PathTiming));
+    Straightening straightening = { walk_start(trial, STRETCH_NS), 8, timings,
+                                    .calm_timings = calm };
     const char *problem = NULL;
 
     for (int taken = 0; !problem && !has_enough(&straightening, taken); taken++)
@@ -100,7 +106,7 @@ const char *trial_straighten(const Trial *trial, Reading *reading)
         return problem ?: TRIAL_TOO_FEW;
     double scope_error, scope = walk_scope(&straightening.walk, &scope_error);
 
-    *reading = reading_of_paths(timings, scope, scope_error);
+    *reading = reading_of_paths(calm->len >= LEAST_TIMED ? calm : timings, scope, scope_error);
     reading->executions = straightening.executions;
     return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;
 }

@@ -16,8 +16,9 @@
 #define LEG_STREAM_BYTES (UINT64_C(384) << 10)
 #define CACHED_STREAM_BYTES (UINT64_C(4) << 20)
 #define MOST_COPIES 32768
-// No second-level cache is much slower, so a variant that reads less did not wait for its stream.
-#define BUSY_BYTES_PER_NS 8
+// A second-level cache delivers twice this or more, so a slower variant did not wait for its
+// stream.
+#define BUSY_BYTES_PER_NS 16
 
 static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
 
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t executions;
     ReplayRun reference;
     size_t leg_count;
+    bool disturbed;  // in this round
     double empty_ns; // what it takes to start and stop a leg
 } Bout;
 
@@ -114,6 +116,7 @@ static const char *run_legs(Bout *bout, uint32_t flags, size_t first_side, doubl
                             .flags = i ? RUN_CONTINUE : flags };
     if (!rig_run(bout->rig, legs, count + 1))
         return bout->rig->problem;
+    bout->disturbed |= !bout->rig->stage->replay->was_calm;
     bout->empty_ns = fmin(bout->empty_ns, (double)legs[count].outcome.elapsed_ns);
     for (size_t i = 0; i < count; i++) {
         if (!legs[i].complete)
@@ -145,14 +148,25 @@ static const char *choose_legs(Bout *bout)
     return bout->rig->problem;
 }
 
+// The faster half of the rounds counts, so half of the places are kept for calm ones.
+static const char *add_round(Bout *bout, uint32_t flags, Crossover *crossover)
+{
+    double(*ns)[2] = crossover->ns[crossover->round_count];
+
+    bout->disturbed = false;
+    const char *problem = run_legs(bout, flags, 0, ns) ?: run_legs(bout, flags, 1, ns);
+
+    crossover->round_count += !bout->disturbed || crossover->round_count < CROSSOVER_MAX_ROUNDS / 2;
+    return problem;
+}
+
 static const char *time_rounds(Bout *bout, uint32_t flags, uint64_t deadline_ns,
                                CrossoverResult *result)
 {
     Crossover crossover = { .leg_count = MAX(bout->leg_count, 2) };
 
     do {
-        double(*ns)[2] = crossover.ns[crossover.round_count++];
-        const char *problem = run_legs(bout, flags, 0, ns) ?: run_legs(bout, flags, 1, ns);
+        const char *problem = add_round(bout, flags, &crossover);
 
         if (problem)
             return problem;

@@ -9,7 +9,7 @@
 #define SAMPLED_STRETCH_NS 25000.0
 #define SAMPLED_LESSONS 7
 #define LEAST_STRETCHES 10
-#define ENOUGH_TIMED_STRETCHES 200
+#define ENOUGH_CALM_STRETCHES 90
 #define LEAST_SAMPLES 20
 #define PATIENT_STRETCHES 100 // that it waits for those, even past its deadline
 
@@ -17,13 +17,17 @@ enum { TRAINED, UNTRAINED };
 // A run of nothing, the lessons, and then each rival after the trained copy.
 enum { EMPTY_RUN, PAIRED_RUNS = 2 * WALK_RIVALS, MOST_RUNS = 1 + TIMED_LESSONS + PAIRED_RUNS };
 
+// Sums over the stretches that were compared: nanoseconds, or else samples in the scope.
+typedef struct {
+    double cost[2], squared_gains, count;
+} Compared;
+
 typedef struct {
     Walk walk;
     bool by_landing;
     uint64_t empty_ns; // what it takes to start and stop a run
     uint64_t executions;
-    // Sums over the stretches that were compared: nanoseconds, or else samples in the scope.
-    double cost[2], squared_gains, compared;
+    Compared all, calm; // only timed stretches count as calm
 } Training;
 
 // Sampling spoils a timing, so a timed trial samples only some stretches. It cannot use the
@@ -47,6 +51,14 @@ static double cost_of(Training *training, const RigRun *pairs, size_t side)
     return training->by_landing ? in_scope : (double)(least_ns - MIN(training->empty_ns, least_ns));
 }
 
+static void add_costs(Compared *compared, double trained, double untrained)
+{
+    compared->cost[TRAINED] += trained;
+    compared->cost[UNTRAINED] += untrained;
+    compared->squared_gains += pow(untrained - trained, 2);
+    compared->count++;
+}
+
 static void tally(Training *training, const RigRun *pairs)
 {
     double trained = cost_of(training, pairs, TRAINED),
@@ -54,10 +66,9 @@ static void tally(Training *training, const RigRun *pairs)
 
     if (is_sampled(training) != training->by_landing)
         return;
-    training->cost[TRAINED] += trained;
-    training->cost[UNTRAINED] += untrained;
-    training->squared_gains += pow(untrained - trained, 2);
-    training->compared++;
+    add_costs(&training->all, trained, untrained);
+    if (!training->by_landing && training->walk.trial->stage->replay->was_calm)
+        add_costs(&training->calm, trained, untrained);
     training->executions += pairs->executions;
 }
 
@@ -88,9 +99,11 @@ static const char *compare_copies(void *context)
 
 static Reading reading_of(const Training *training)
 {
-    double gain = training->cost[UNTRAINED] - training->cost[TRAINED];
-    double whole = training->by_landing ? training->walk.samples : training->cost[UNTRAINED];
-    double scatter = fmax(training->squared_gains - gain * gain / training->compared, 0);
+    const Compared *sums =
+        training->calm.count >= LEAST_STRETCHES ? &training->calm : &training->all;
+    double gain = sums->cost[UNTRAINED] - sums->cost[TRAINED];
+    double whole = training->by_landing ? training->walk.samples : sums->cost[UNTRAINED];
+    double scatter = fmax(sums->squared_gains - gain * gain / sums->count, 0);
     double scope_error, scope = walk_scope(&training->walk, &scope_error);
 
     return (Reading){
@@ -111,7 +124,7 @@ static bool has_enough(const Training *training, int taken)
         (walk->samples_in_scope < LEAST_SAMPLES && taken < PATIENT_STRETCHES))
         return false;
     return clock_now_ns() >= walk->trial->deadline_ns ||
-           (!training->by_landing && walk->stretches >= ENOUGH_TIMED_STRETCHES);
+           training->calm.count >= ENOUGH_CALM_STRETCHES;
 }
 
 const char *trial_train(const Trial *trial, bool by_landing, Reading *reading)
@@ -124,7 +137,7 @@ const char *trial_train(const Trial *trial, bool by_landing, Reading *reading)
         problem = walk_step(&training.walk, compare_copies, &training);
     walk_clear(&training.walk);
     if (training.walk.stretches < LEAST_STRETCHES ||
-        training.walk.samples_in_scope < LEAST_SAMPLES || training.cost[UNTRAINED] <= 0)
+        training.walk.samples_in_scope < LEAST_SAMPLES || training.all.cost[UNTRAINED] <= 0)
         return problem ?: TRIAL_TOO_FEW;
     *reading = reading_of(&training);
     return NULL;

@@ -12,6 +12,8 @@
 #define HEAP_GROWTH_BYTES (UINT64_C(64) << 20)
 #define ARENA_BYTES (REPLAY_ARENA_DATA_BYTES + REPLAY_ARENA_CODE_BYTES)
 #define ARENA_REACH_BYTES (UINT64_C(1) << 30)
+#define SLOWED_FACTOR 1.2
+#define SLOWED_PART 0.15
 #define LOWEST_ADDR UINT64_C(0x10000)
 
 static bool give_order(Replay *replay, ReplayOrder order, uint64_t runtime_addr, uint64_t size)
@@ -155,7 +157,8 @@ Replay *replay_new(const LongWindow *window, GError **error)
     *replay = (Replay){ .window = window,
                         .sandbox = sandbox,
                         .shared = (ReplayShared *)sandbox->shared->log,
-                        .start = sandbox->shared->registers };
+                        .start = sandbox->shared->registers,
+                        .least_probe_ticks = UINT64_MAX };
     for (size_t i = 0; i < window->maps->count; i++)
         load_mapping(replay, i);
     if (!replay->failure)
@@ -200,6 +203,17 @@ uint64_t replay_map_arena(Replay *replay, uint64_t code_addr)
     return arena_addr;
 }
 
+static void note_calm(Replay *replay, const ReplayRun *runs, size_t count)
+{
+    size_t slowed = 0;
+
+    for (size_t i = 0; i < count; i++)
+        replay->least_probe_ticks = MIN(replay->least_probe_ticks, runs[i].probe_ticks);
+    for (size_t i = 0; i < count; i++)
+        slowed += (double)runs[i].probe_ticks > SLOWED_FACTOR * (double)replay->least_probe_ticks;
+    replay->was_calm = (double)slowed <= SLOWED_PART * (double)count;
+}
+
 bool replay_run(Replay *replay, size_t count, ReplayRun *results)
 {
     replay->shared->start = replay->start;
@@ -212,6 +226,7 @@ bool replay_run(Replay *replay, size_t count, ReplayRun *results)
         run->sample_count = MIN(run->sample_count, REPLAY_MAX_SAMPLES - run->first_sample);
         run->registers.rflags &= RFLAGS_STATUS_AND_DIRECTION;
     }
+    note_calm(replay, results, count);
     return true;
 }
 

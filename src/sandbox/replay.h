@@ -17,6 +17,8 @@ typedef struct {
     Sandbox *sandbox;
     ReplayShared *shared; // fill in its runs, pokes, access log and peek_addr directly
     StubRegisters start;  // of every run
+    uint64_t least_probe_ticks;
+    bool was_calm; // the last runs had the core to themselves, as far as that ever happens
     GError *failure;
 } Replay;
 

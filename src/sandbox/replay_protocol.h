@@ -77,6 +77,7 @@ typedef struct {
     uint64_t fault_addr;
     uint64_t elapsed_ns;
     uint64_t elapsed_ticks, lap_ticks; // of the time-stamp counter; the lap is the fastest
+    uint64_t probe_ticks;              // for a fixed piece of work, just after the run
     uint64_t digest;
     uint64_t rewind_bytes; // that the next run must copy back
     uint32_t first_sample, sample_count;

@@ -8,6 +8,7 @@
 
 #define LINE_BYTES 64
 #define LAPS 16
+#define PROBE_TRIPS 256
 #define ADDRESS_MASK (UINT64_MAX >> 8)
 // Parts of an XSAVE area, in words: the x87 and SSE registers, and all that follows the header.
 enum { LEGACY_FIRST_WORD = 4, LEGACY_END_WORD = 52, EXTENDED_FIRST_WORD = 72 };
@@ -120,6 +121,15 @@ static void time_laps(ReplayRun *run)
     *(uint64_t *)run->exit_addr = 0;
 }
 
+// Only the core's width limits this, so it slows down while another thread shares the core.
+static uint64_t probe_core(void)
+{
+    uint64_t start_ticks = stub_ticks(), trips = PROBE_TRIPS;
+
+    __asm__ volatile(".p2align 6\n1: .rept 62\nnop\n.endr\ndec %0\njnz 1b" : "+r"(trips));
+    return stub_ticks() - start_ticks;
+}
+
 static void perform(ReplayRun *run)
 {
     uint64_t features = stub_xfeatures();
@@ -132,6 +142,7 @@ static void perform(ReplayRun *run)
     stub_call_target(STUB_SHARED->registers.rip);
     __asm__ volatile("xsave64 %0" : "+m"(last_xstate) : "a"(features), "d"(features >> 32));
     watch_end(run);
+    run->probe_ticks = probe_core();
     set_guard(run, PROT_READ | PROT_WRITE);
 
     run->rewind_bytes = undo_size();
