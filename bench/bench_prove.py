@@ -5,11 +5,12 @@ PARTS=twins,suspects,mixed,real chooses among the four parts.
 
 import os
 import tempfile
+import time
 from pathlib import Path
 from typing import Callable, Optional
 
 from bench import workloads
-from bench.measure import UNSKID, Json, check, run, side_by_side
+from bench.measure import UNSKID, Json, check, run
 from bench.planted import Planted, middle, place, planted_in, profile, report_of
 
 TWIN_RUNS = 5
@@ -25,29 +26,31 @@ def described(finding: Optional[Json]) -> str:
     return f"{saving['low']:.1%} to {saving['high']:.1%}" if saving else str(finding["verdict"])
 
 
-def true_savings(binary: Path, twins: list[Path]) -> list[float]:
-    """By the times that the programs print themselves, at their best of several turns."""
-    times = [[float(run(each).stderr.split()[1]) for each in (binary, *twins)]
-             for _ in range(TWIN_RUNS)]
-    original, *fixed = [min(row[column] for row in times) for column in range(1 + len(twins))]
-    return [1 - time / original for time in fixed]
+def times_of(binary: Path) -> tuple[float, float]:
+    """Of its main loop, as it prints that itself, and of its whole run."""
+    start = time.monotonic()
+    loop_s = float(run(binary).stderr.split()[1])
+    return loop_s, time.monotonic() - start
 
 
-def whole_run_saving(binary: Path, twin: Path) -> float:
-    original, fixed = side_by_side([[binary], [twin]])
-    return 1 - fixed.wall_s / original.wall_s
+def true_savings(binary: Path, twins: list[Path]) -> list[tuple[float, float]]:
+    """For each twin, of the main loop and of the whole run, at their best of several turns."""
+    turns = [[times_of(each) for each in (binary, *twins)] for _ in range(TWIN_RUNS)]
+    (loop_s, whole_s), *fixed = [[min(times) for times in zip(*runs)] for runs in zip(*turns)]
+    return [(1 - each[0] / loop_s, 1 - each[1] / whole_s) for each in fixed]
 
 
 def errors_of(program: Planted, tolerance: float, *flags: str) -> list[float]:
     """Against the twin's main loop, and its whole run; none without a measurement.
 
-    A range too wide for the tolerance counts as just outside it.
+    A range too wide for the tolerance counts as just outside it. The recording comes last: a
+    virtual machine's first run waits for its host to supply memory, as no best turn does.
     """
     binary, twin = program.build(), program.build(twin=True)
+    (truths,) = true_savings(binary, [twin])
     findings = profile(binary, *flags)["findings"]
     tested = [each for each in findings if each["experiments"]][:1]
     finding = next((each for each in tested if program.is_named_by(binary, each)), None)
-    truths = *true_savings(binary, [twin]), whole_run_saving(binary, twin)
     print(f"{program.source.stem:18} twin {truths[0]:4.0%}, whole run {truths[1]:4.0%}   "
           f"{described(finding)}", flush=True)
     if not finding or not finding["saving"]:
@@ -79,7 +82,7 @@ def is_in_order(program: Planted) -> bool:
     fixed = [binary.with_suffix(f".{number}") for number in range(1, len(causes) + 1)]
     for twin in fixed:
         run("gcc", "-O2", f"-DTWIN={twin.suffix[1:]}", program.source, "-o", twin)
-    truths = true_savings(binary, fixed)
+    truths = [loop for loop, _ in true_savings(binary, fixed)]
     findings = profile(binary, "--prove")["findings"]
     ranks = [next((rank for rank, each in enumerate(findings)
                    if f"/* {cause} */" in (each["instructions"][0]["source"] or "")), None)

@@ -82,9 +82,12 @@ static double part_of_path(const Candidate *candidate)
     return candidate_part_of_blame(candidate, STRAIGHTENED, candidate->around.sites);
 }
 
+// A path is unrolled too, which can take a third off code that has none of these costs. So there
+// must be little such code.
 static bool dominates(const Candidate *candidate)
 {
-    return part_of_path(candidate) >= DOMINANT;
+    return part_of_path(candidate) >= DOMINANT && candidate->finding &&
+           candidate->finding->share >= candidate->around.share / 2;
 }
 
 static bool is_dominant_conditional(const Candidate *candidate)

@@ -85,6 +85,13 @@ class Prove(RecorderCase):
             self.assertEqual((finding["share"], finding["saving"]), (0, None))
             self.assertEqual(finding["instructions"][0]["function"], "never_called")
 
+    def test_a_straight_path_needs_a_branch_that_holds_most_of_its_loop(self):
+        for flags, variants in ([], 2), (["-DBUSY"], 1):
+            self.record("--prove", "--prove-time", "1", "--", self.compile("coin.c", *flags))
+            branch = next(each for each in self.report()["findings"]
+                          if each["cause"] == "branch-miss")
+            self.assertEqual(len(branch["experiments"]), variants, branch)
+
     def test_kernel_time_has_no_experiment(self):
         report = self.prove("--prove", "--prove-time", "1", arguments=["/dev/../dev/../dev/null"])
         first = next(each for each in report["findings"] if each["cause"] == "syscall")

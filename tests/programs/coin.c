@@ -1,0 +1,22 @@
+// Branches on a coin's toss. With -DBUSY, other work takes most of the loop's time.
+#include <stdint.h>
+#include <time.h>
+
+static __attribute__((noinline)) uint64_t toss(uint64_t state)
+{
+    for (int i = 0; i < 2000000; i++) {
+        state = state * 6364136223846793005U + 1;
+        __asm__ volatile("test %0, %0; js 1f; nop; 1:" : : "r"(state) : "cc");
+#ifdef BUSY
+        __asm__ volatile(".rept 300; nop; .endr");
+#endif
+    }
+    return state;
+}
+
+int main(void)
+{
+    for (uint64_t state = 1; clock() < CLOCKS_PER_SEC / 2;)
+        state = toss(state);
+    return 0;
+}
