@@ -181,6 +181,21 @@ void candidate_free(Candidate *candidate)
     g_free(candidate);
 }
 
+double candidate_part_changed(const Candidate *candidate, const Patch *patch)
+{
+    double changed = 0, all = 0;
+
+    for (guint i = 0; candidate->finding && i < candidate->finding->culprits->len; i++) {
+        const SiteShare *copy = &g_array_index(candidate->finding->culprits, SiteShare, i);
+
+        all += copy->share;
+        if (in_same_object(candidate, copy->site) &&
+            patch_changes(patch, profile_site(candidate->report->profile, copy->site)->elf_addr))
+            changed += copy->share;
+    }
+    return all > 0 ? changed / all : 1;
+}
+
 double candidate_part_of_blame(const Candidate *candidate, unsigned causes, Scope *scope)
 {
     const Report *report = candidate->report;

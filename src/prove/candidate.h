@@ -33,6 +33,8 @@ static inline Cause candidate_cause(const Candidate *candidate)
 
 // Adds the instruction to the patch, and unless `alone` all the copies that it can.
 PatchResult candidate_patch(const Candidate *candidate, bool alone, uint64_t bias, Patch *patch);
+// The part of its blame that is on the copies which a patch, of bias 0, changes.
+double candidate_part_changed(const Candidate *candidate, const Patch *patch);
 // Its part of the blame that lands in the scope, or anywhere for NULL, for the causes whose bits
 // are set.
 double candidate_part_of_blame(const Candidate *candidate, unsigned causes, Scope *scope);

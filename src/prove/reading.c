@@ -6,6 +6,7 @@
 // Two copies of the same code can differ by so much of a window, through their addresses alone.
 #define LAYOUT_ERROR 0.002
 #define FASTEST_SPRINTS 4
+#define BURDENED_FACTOR 1.5
 #define UNACCOUNTED_PART 0.3
 
 static double square(double value)
@@ -53,20 +54,24 @@ static double mean_of_fastest(double *times, size_t count, double *variance)
     return mean;
 }
 
-void reading_heed_sprints(Reading *reading, double baseline, Sprints sprints)
+bool reading_heed_sprints(Reading *reading, double baseline, Sprints sprints)
 {
     if (sprints.count < FASTEST_SPRINTS)
-        return;
-    double variance = 0, patched = mean_of_fastest(sprints.baseline, sprints.count, &variance);
-    double saved = patched - mean_of_fastest(sprints.variant, sprints.count, &variance);
-    double whole =
-        mean_of_fastest(sprints.plain, sprints.count, &variance) + fmax(baseline - patched, 0);
+        return true;
+    double variance = 0, plain = mean_of_fastest(sprints.plain, sprints.count, &variance);
+    double patched = mean_of_fastest(sprints.baseline, sprints.count, &variance);
+    double variant = mean_of_fastest(sprints.variant, sprints.count, &variance);
+    double whole = plain + fmax(baseline - patched, 0), saved = patched - variant;
 
-    if (fabs(baseline - patched) <= UNACCOUNTED_PART * baseline &&
-        (saved - 2 * sqrt(variance)) / whole > reading->gain) {
+    if (fabs(baseline - patched) > UNACCOUNTED_PART * baseline)
+        return true;
+    if (variant > BURDENED_FACTOR * plain)
+        return false;
+    if ((saved - 2 * sqrt(variance)) / whole > reading->gain) {
         reading->gain = reading->cold_gain = saved / whole;
         reading->gain_error = sqrt(variance) / whole;
     }
+    return true;
 }
 
 // The time that eviction adds, and the variant takes away again, is spent in the scope.

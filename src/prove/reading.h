@@ -6,6 +6,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // Fractions of the window's time, with their standard errors.
@@ -38,7 +39,8 @@ typedef struct {
 
 // Takes the gain of the sprints if it is surely larger, and if they account for the time that the
 // reading's baseline took for one execution. Otherwise misses, which paths lack, may hide the gain.
-void reading_heed_sprints(Reading *reading, double baseline, Sprints sprints);
+// Returns false if they show that the patch costs too much for any gain to show.
+bool reading_heed_sprints(Reading *reading, double baseline, Sprints sprints);
 // `timings` holds one PathTiming or more, and `scope` is the part of the rivals' time spent there.
 Reading reading_of_paths(const GArray *timings, double scope, double scope_error);
 // `readings` holds one Reading or more. The result spans two standard errors either way.

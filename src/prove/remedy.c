@@ -127,14 +127,14 @@ static bool leads_an_unrolled_chain(const Candidate *candidate)
 }
 
 static const Remedy remedies[] = {
+    { "its memory on huge pages in this phase", VARIANT_SAME, FOR(TLB_MISS), has_address,
+      METHOD_ENLARGE, .partial = true },
     { "this load served from cache", VARIANT_HIT, MISSES, only_loads, .general = true,
       .whole_line = true, .partial = true },
     { "this store hitting the cache", VARIANT_HIT, MISSES, stores, .general = true },
     { "its cache line prefetched", VARIANT_PREFETCH, MISSES, is_no_prefetch, .general = true },
     { "this prefetch made earlier", VARIANT_PREFETCH, MISSES, is_prefetch, .general = true,
       .partial = true },
-    { "its memory on huge pages in this phase", VARIANT_SAME, FOR(TLB_MISS), has_address,
-      METHOD_ENLARGE, .partial = true },
     { "its store forwarding unblocked", VARIANT_HIT, FOR(STORE_FORWARD), .suits = loads_no_vector },
     { "the stored value passed in a register", VARIANT_CHEAP, FOR(STORE_FORWARD),
       .suits = only_loads },
@@ -256,4 +256,12 @@ Patch *remedy_patch(const Remedy *remedy, const Candidate *candidate, uint64_t b
     if (remedy->whole_line)
         patch_add_same_line(patch);
     return patch;
+}
+
+bool remedy_is_partial(const Remedy *remedy, const Candidate *candidate)
+{
+    g_autoptr(Patch) patch = patch_new(remedy->kind);
+
+    candidate_patch(candidate, false, 0, patch);
+    return remedy->partial || candidate_part_changed(candidate, patch) < DOMINANT;
 }

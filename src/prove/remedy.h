@@ -30,5 +30,7 @@ bool remedy_is_for_misses(const Remedy *remedy);
 // the branch can be counted, and the part of the gain that is the candidate's.
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate);
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate);
+// Whether it may leave much of the cost in place, by its nature or on copies that it cannot change.
+bool remedy_is_partial(const Remedy *remedy, const Candidate *candidate);
 // A patch for one of those.
 Patch *remedy_patch(const Remedy *remedy, const Candidate *candidate, uint64_t bias);

@@ -35,6 +35,7 @@ Series *series_new(const Candidate *candidate, const Remedy *remedy)
     *series = (Series){ candidate, remedy, .readings = g_array_new(false, false, sizeof(Reading)) };
     series->most_windows = is_minor(candidate) ? MINOR_WINDOWS : MOST_WINDOWS;
     series->by_landing = remedy_is_by_landing(remedy, candidate);
+    series->partial = remedy_is_partial(remedy, candidate);
     return series;
 }
 
@@ -77,7 +78,7 @@ bool series_is_done(const Series *series)
         return false;
     Saving saving = saving_of(series);
 
-    if (series->remedy->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
+    if (series->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
         series->remedy->method != METHOD_ENLARGE)
         return true;
     return series->readings->len >= LEAST_WINDOWS &&
@@ -174,7 +175,7 @@ static const char *doubt_about(const Series *series, Saving saving)
         return "the replay lost far more time to misses than the run's samples show";
     if (saving.low < saving.high / 4 && saving.high - saving.low > fmax(share, VAGUE_SHARE))
         return "the timings were too noisy";
-    if (series->remedy->partial && gains_little(series, saving))
+    if (series->partial && gains_little(series, saving))
         return "the variant gained little, but it may leave most of the cost in place";
     return NULL;
 }
@@ -194,7 +195,7 @@ Experiment series_result(const Series *series)
     Saving saving = saving_of(series);
 
     result.problem = doubt_about(series, saving);
-    if (result.problem && series->remedy->partial)
+    if (result.problem && series->partial)
         return result;
     result.low = saving.low;
     result.high = saving.high;

@@ -8,6 +8,7 @@ typedef struct {
     const Candidate *candidate;
     const Remedy *remedy;
     bool by_landing;     // as for trial_train()
+    bool partial;        // so a small gain proves nothing
     GArray *readings;    // Reading
     const char *problem; // of the last window that gave none
     // Of the windows that lacked the candidate: how many more ended early than did not, and why.

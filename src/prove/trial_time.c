@@ -19,6 +19,9 @@
 // A second-level cache delivers twice this or more, so a slower variant did not wait for its
 // stream.
 #define BUSY_BYTES_PER_NS 16
+// A patch may add this much to an execution, and so be what keeps a gain small.
+#define TIGHT_NS 4
+#define SMALL_GAIN 0.05
 
 static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
 
@@ -178,12 +181,14 @@ static const char *time_rounds(Bout *bout, uint32_t flags, uint64_t deadline_ns,
     return NULL;
 }
 
-static void heed_sprints(const Trial *trial, const Bout *bout, double baseline_ns, Reading *reading)
+static bool heed_sprints(const Trial *trial, const Bout *bout, double baseline_ns, Reading *reading)
 {
     double each_ns = baseline_ns / (double)bout->executions;
+    bool busy = trial->patch->stride >= BUSY_BYTES_PER_NS * each_ns * (1 - reading->gain);
 
-    if (!trial->misses && trial->patch->stride >= BUSY_BYTES_PER_NS * each_ns * (1 - reading->gain))
-        reading_heed_sprints(reading, each_ns, sprint_time(trial, bout->rig));
+    if (trial->misses || !(busy || (each_ns < TIGHT_NS && reading->gain < SMALL_GAIN)))
+        return true;
+    return reading_heed_sprints(reading, each_ns, sprint_time(trial, bout->rig));
 }
 
 const char *trial_time(const Trial *trial, Reading *reading)
@@ -201,7 +206,8 @@ const char *trial_time(const Trial *trial, Reading *reading)
         return problem;
     *reading = (Reading){ warm.gain, warm.error, evicts ? cold.gain : warm.gain,
                           .executions = bout.executions };
-    heed_sprints(trial, &bout, warm.baseline_ns, reading);
+    if (!heed_sprints(trial, &bout, warm.baseline_ns, reading))
+        return "the loop is so tight that the patch's own work would hide any gain";
     reading->scope = stage_share(trial->stage, trial->scope, trial->bias,
                                  (uint64_t)warm.baseline_ns, &reading->scope_error);
     return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;

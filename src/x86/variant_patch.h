@@ -47,6 +47,7 @@ void patch_add_same_line(Patch *patch);
 // was thought unreachable. Otherwise, all copies are out of date.
 bool patch_add_entry(Patch *patch, uint64_t runtime_addr);
 
+bool patch_changes(const Patch *patch, uint64_t runtime_addr);
 // False once all the changed instructions have had to stay in place, for want of room for jumps.
 bool patch_has_changes(const Patch *patch);
 

@@ -92,6 +92,12 @@ class Prove(RecorderCase):
                           if each["cause"] == "branch-miss")
             self.assertEqual(len(branch["experiments"]), variants, branch)
 
+    def test_changing_a_few_of_many_copies_does_not_acquit(self):
+        self.record(*PROVE, "--", self.compile("coin.c", "-DBUSY"))
+        nops = next(each for each in self.report()["findings"] if len(each["instructions"]) > 100)
+        self.assertTrue(nops["experiments"])
+        self.assertNotIn("Not worth fixing", nops["verdict"])
+
     def test_kernel_time_has_no_experiment(self):
         report = self.prove("--prove", "--prove-time", "1", arguments=["/dev/../dev/../dev/null"])
         first = next(each for each in report["findings"] if each["cause"] == "syscall")

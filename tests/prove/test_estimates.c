@@ -110,7 +110,7 @@ static double gain_after_sprints(double gain, double baseline)
     };
     Reading reading = { .gain = gain, .cold_gain = gain };
 
-    reading_heed_sprints(&reading, baseline, sprints);
+    g_assert_true(reading_heed_sprints(&reading, baseline, sprints));
     g_assert_cmpfloat(reading.cold_gain, ==, reading.gain);
     return reading.gain;
 }
@@ -122,6 +122,15 @@ static void test_sprints_count_only_where_they_account_for_the_time(void)
     g_assert_cmpfloat(gain_after_sprints(0.7, 11), ==, 0.7);
     g_assert_cmpfloat(gain_after_sprints(0.01, 30), ==, 0.01);
     g_assert_cmpfloat(gain_after_sprints(0.01, 6), ==, 0.01);
+}
+
+// The patch doubles a loop's time, which matters unless misses take far longer still.
+static void test_a_patch_that_outweighs_its_loop_gives_no_reading(void)
+{
+    const Sprints sprints = { 4, { 5, 5, 5, 5 }, { 10, 10, 10, 10 }, { 10, 10, 10, 10 } };
+
+    g_assert_false(reading_heed_sprints(&(Reading){ 0 }, 10, sprints));
+    g_assert_true(reading_heed_sprints(&(Reading){ 0 }, 50, sprints));
 }
 
 static void test_kept_windows_stay_within_their_cap(void)
@@ -172,5 +181,7 @@ int main(int argc, char **argv)
     g_test_add_func("/estimate/sprints-count-only-where-they-account-for-the-time",
                     test_sprints_count_only_where_they_account_for_the_time);
     g_test_add_func("/estimate/no-more-than-a-scope-is-saved", test_no_more_than_a_scope_is_saved);
+    g_test_add_func("/estimate/a-patch-that-outweighs-its-loop-gives-no-reading",
+                    test_a_patch_that_outweighs_its_loop_gives_no_reading);
     return g_test_run();
 }
