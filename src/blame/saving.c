@@ -52,16 +52,12 @@ static const Experiment *experiment_of(const Finding *finding, guint index)
     return finding->experiments->pdata[index];
 }
 
-double saving_bar(double held_share)
+double saving_bar(const Report *report, const Finding *finding, SiteId site)
 {
-    return CLAMP(FAIR_PART * held_share, LEAST_BAR, HIGHEST_BAR);
-}
+    const Blamed *blamed = report_blamed(report, site);
+    double held = MAX(finding ? finding->share : 0, blamed ? blamed->raw_share : 0);
 
-static double bar_for(const Report *report, const Finding *finding)
-{
-    const Blamed *blamed = report_blamed(report, experiment_of(finding, 0)->site);
-
-    return saving_bar(MAX(finding->share, blamed ? blamed->raw_share : 0));
+    return CLAMP(FAIR_PART * held, LEAST_BAR, HIGHEST_BAR);
 }
 
 // One that leaves room for a saving as large as the bar, or NULL.
@@ -110,7 +106,7 @@ static char *tell_saving(const Finding *finding)
 // all failed, the last is the most widely applicable, so its reason says the most.
 static void conclude(const Report *report, Finding *finding)
 {
-    double bar = bar_for(report, finding);
+    double bar = saving_bar(report, finding, experiment_of(finding, 0)->site);
     bool gains = reaching(finding, bar, false);
     const Experiment *vague = reaching(finding, bar, true);
 

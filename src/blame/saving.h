@@ -6,5 +6,5 @@
 // A place that the user asked about gets a finding even if it has no blame. Savings are shares of
 // the whole run's time, so a report on chosen threads or on another event gets none.
 void saving_attach(Report *report, const ReportOptions *options);
-// An instruction that seemed to hold so much is acquitted if no variant could save the result.
-double saving_bar(double held_share);
+// The instruction is acquitted if no variant could save so much. `finding` may be NULL.
+double saving_bar(const Report *report, const Finding *finding, SiteId site);

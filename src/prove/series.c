@@ -69,9 +69,16 @@ static double blame_of(const Series *series)
     return series->candidate->finding ? series->candidate->finding->share : 0;
 }
 
+static double bar_of(const Series *series)
+{
+    const Candidate *candidate = series->candidate;
+
+    return saving_bar(candidate->report, candidate->finding, candidate->site);
+}
+
 bool series_is_done(const Series *series)
 {
-    if (series->readings->len >= series->most_windows ||
+    if (series->readings->len + series->too_tight >= series->most_windows ||
         series->divergences >= MOST_DIVERGENCES + series->readings->len)
         return true;
     if (series->readings->len < MINOR_WINDOWS)
@@ -101,6 +108,7 @@ static void note_problem(Series *series, const char *problem)
     if (diverged || !series->divergences)
         series->problem = problem;
     series->divergences += diverged;
+    series->too_tight += g_str_equal(problem, TRIAL_TOO_TIGHT);
 }
 
 static void note_absence(Series *series, const Stage *stage)
@@ -159,9 +167,8 @@ void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
 // must not acquit: under a hypervisor they may leave most page walks in place.
 static bool gains_little(const Series *series, Saving saving)
 {
-    if (series->remedy->method == METHOD_ENLARGE)
-        return saving.high < saving_bar(blame_of(series));
-    return saving.low <= blame_of(series) / 3;
+    return saving.high < bar_of(series) ||
+           (series->remedy->method != METHOD_ENLARGE && saving.low <= blame_of(series) / 3);
 }
 
 static const char *doubt_about(const Series *series, Saving saving)
@@ -180,27 +187,36 @@ static const char *doubt_about(const Series *series, Saving saving)
     return NULL;
 }
 
+// A range that comes with a problem is never shown, but it keeps other variants from acquitting.
+static void add_readings(const Series *series, Experiment *result)
+{
+    Saving saving = saving_of(series);
+
+    result->problem = doubt_about(series, saving);
+    if (result->problem && series->partial && (saving.low + saving.high) / 2 < bar_of(series))
+        return;
+    result->low = saving.low;
+    result->high = saving.high;
+    result->windows = series->readings->len;
+    for (guint i = 0; i < series->readings->len; i++)
+        result->executions += g_array_index(series->readings, Reading, i).executions;
+}
+
 Experiment series_result(const Series *series)
 {
     Experiment result = { .site = series->candidate->site,
                           .location = series->candidate->location,
                           .variant = series->remedy->name };
 
-    if (!series->readings->len) {
+    if (series->too_tight && series->too_tight >= series->readings->len) {
+        result.problem = TRIAL_TOO_TIGHT;
+        result.high = 1;
+    } else if (series->readings->len) {
+        add_readings(series, &result);
+    } else {
         result.problem = series->problem
                              ?: series->excess_of_short > 0 ? series->short_ending
                                                             : TRIAL_TOO_FEW;
-        return result;
     }
-    Saving saving = saving_of(series);
-
-    result.problem = doubt_about(series, saving);
-    if (result.problem && series->partial)
-        return result;
-    result.low = saving.low;
-    result.high = saving.high;
-    result.windows = series->readings->len;
-    for (guint i = 0; i < series->readings->len; i++)
-        result.executions += g_array_index(series->readings, Reading, i).executions;
     return result;
 }

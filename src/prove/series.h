@@ -15,6 +15,7 @@ typedef struct {
     int excess_of_short;
     const char *short_ending;
     unsigned most_windows, divergences;
+    unsigned too_tight; // windows that gave TRIAL_TOO_TIGHT
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);

@@ -46,6 +46,7 @@ Sprints sprint_time(const Trial *trial, Rig *rig)
     uint64_t executions = FIRST_EXECUTIONS;
     Sprints sprints = { 0 };
 
+    replay_reset(rig->stage->replay);
     for (int i = 0; i < MOST_SPRINTS && record(rig, executions); i++) {
         unsigned steps = add_sprint(trial, rig, executions, &sprints);
 

@@ -7,6 +7,7 @@
 #define TRIAL_TOO_FEW "it ran too few times in the kept windows"
 #define TRIAL_DIVERGED "the variant did not end in the same state as the original"
 #define TRIAL_UNREPEATABLE "the replay diverged: the same code did not end in the same state twice"
+#define TRIAL_TOO_TIGHT "the loop is so tight that the patch's own work would hide any gain"
 #define TRIAL_NO_SMALL_PAGES "its memory is on huge pages already, or too small or sparse for them"
 
 typedef struct {

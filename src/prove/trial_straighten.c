@@ -102,6 +102,9 @@ const char *trial_straighten(const Trial *trial, Reading *reading)
     for (int taken = 0; !problem && !has_enough(&straightening, taken); taken++)
         problem = walk_step(&straightening.walk, study, &straightening);
     walk_clear(&straightening.walk);
+    if (!problem && !timings->len &&
+        straightening.walk.stretches > WALK_WARM_UP_STRETCHES + TIMED_EVERY)
+        return "its code writes too much memory, or runs too seldom, for a straight path";
     if (!has_least(&straightening) || !g_strcmp0(problem, TRIAL_DIVERGED))
         return problem ?: TRIAL_TOO_FEW;
     double scope_error, scope = walk_scope(&straightening.walk, &scope_error);

@@ -207,7 +207,7 @@ const char *trial_time(const Trial *trial, Reading *reading)
     *reading = (Reading){ warm.gain, warm.error, evicts ? cold.gain : warm.gain,
                           .executions = bout.executions };
     if (!heed_sprints(trial, &bout, warm.baseline_ns, reading))
-        return "the loop is so tight that the patch's own work would hide any gain";
+        return TRIAL_TOO_TIGHT;
     reading->scope = stage_share(trial->stage, trial->scope, trial->bias,
                                  (uint64_t)warm.baseline_ns, &reading->scope_error);
     return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;

@@ -230,6 +230,11 @@ bool replay_run(Replay *replay, size_t count, ReplayRun *results)
     return true;
 }
 
+void replay_reset(Replay *replay)
+{
+    give_order(replay, REPLAY_RESET, 0, 0);
+}
+
 void replay_advance(Replay *replay, const StubRegisters *registers)
 {
     replay->start = *registers;

@@ -28,6 +28,7 @@ typedef enum {
     REPLAY_PROTECT, // with `prot`
     REPLAY_RUN,     // each of the runs in turn
     REPLAY_ADVANCE, // later runs start from the memory and vector state that the last one left
+    REPLAY_RESET,   // rewinds, and then forgets which pages were written
 } ReplayOrder;
 
 // Writable memory. It is mapped read-only, so that the stub learns which parts it must rewind.

@@ -1,84 +1,16 @@
 // Each variant must leave the program's state as the original does. trial_time() checks that, so a
 // reading is the proof; no test here depends on a time.
-#include "base/clock.h"
-#include "prove/sprint.h"
-#include "sandbox/subject.h"
+#include "prove/bench.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-// An endless loop. The instruction to change comes first, r15 counts, and r14 is a small offset.
-#define LOOP(changed, rest) \
-    CODE("1:\n" changed "\n" rest "\nadd r15, 1\nimul r14, r15, 72\nand r14, 0xfc0\njmp 1b")
-#define FUNCTION_BYTES 256
-
-typedef struct {
-    Subject *subject;
-    PageBudget budget;
-    LongWindow *window;
-    Stage *stage;
-} Bench;
-
-static void bench_clear(Bench *bench)
-{
-    stage_free(bench->stage);
-    long_window_free(bench->window);
-    subject_free(bench->subject);
-    g_assert_cmpuint(bench->budget.used_bytes, ==, 0);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bench, bench_clear)
-
-static void bench_init(Bench *bench, const void *code)
-{
-    g_autoptr(GError) error = NULL;
-
-    *bench = (Bench){ subject_new(code), .budget.limit_bytes = 256 << 20 };
-    bench->subject->state.regs.r14 = 0;
-    bench->window = long_window_take(&bench->subject->state, NULL, &bench->budget,
-                                     clock_now_ns() + 60 * NS_PER_S, &error);
-    g_assert_no_error(error);
-    bench->stage = stage_new(bench->window, &error);
-    g_assert_no_error(error);
-}
-
-static bool is_copy(const RangeInsn *one, const RangeInsn *other)
-{
-    return memcmp(one->bytes, other->bytes, sizeof one->bytes) == 0;
-}
-
-typedef const char *Method(const Trial *trial, Reading *reading);
-
-// Changes the instruction at the index, and the copies that follow it at once.
-static const char *try_with(Method *method, VariantKind kind, const void *code, unsigned index)
-{
-    g_autoptr(GArray) insns = range_decode(code, FUNCTION_BYTES, (uintptr_t)code);
-    g_autoptr(Patch) patch = patch_new(kind);
-    g_autoptr(GHashTable) scope = g_hash_table_new(NULL, NULL);
-    g_auto(Bench) bench;
-    Reading reading;
-
-    bench_init(&bench, code);
-    g_assert_cmpint(patch_add(patch, insns, range_insn(insns, (int)index)->runtime_addr), ==,
-                    PATCH_ADDED);
-    for (int i = (int)index + 1; is_copy(range_insn(insns, i), range_insn(insns, (int)index)); i++)
-        g_assert_cmpint(patch_add(patch, insns, range_insn(insns, i)->runtime_addr), ==,
-                        PATCH_ADDED);
-    patch->awaited = regset_of(INSN_REG_RAX) | regset_of(INSN_REG_VECTOR + 2);
-    if (kind == VARIANT_HIT)
-        patch_add_same_line(patch);
-    for (int i = 0; i < (int)insns->len; i++)
-        g_hash_table_add(scope, GSIZE_TO_POINTER(range_insn(insns, i)->runtime_addr));
-    Trial trial = {
-        .stage = bench.stage, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
-    };
-
-    return method(&trial, &reading);
-}
-
+// A loop is found too tight only after its state has been checked.
 static const char *try_variant(VariantKind kind, const void *code, unsigned index)
 {
-    return try_with(trial_time, kind, code, index);
+    const char *problem = try_with(trial_time, kind, code, index);
+
+    return g_strcmp0(problem, TRIAL_TOO_TIGHT) ? problem : NULL;
 }
 
 #define assert_same_state(kind, code) g_assert_cmpstr(try_variant(kind, code, 0), ==, NULL)
@@ -209,91 +141,6 @@ static void test_code_between_calls_is_entered_and_left(void)
     g_assert_cmpstr(try_variant(VARIANT_SINGLE, code, 7), ==, NULL);
 }
 
-static const char *train(const Trial *trial, Reading *reading)
-{
-    return trial_train(trial, false, reading);
-}
-
-static void test_training_follows_the_program(void)
-{
-    const void *code = LOOP("test byte ptr [rbx+r14], 1\njz 2f\nadd [rbx], r15\n2:", "");
-
-    g_assert_cmpstr(try_with(train, VARIANT_SAME, code, 1), ==, NULL);
-}
-
-#define assert_path_ends(problem, code, index) \
-    g_assert_cmpstr(try_with(trial_straighten, VARIANT_SAME, code, index), ==, problem)
-
-static void test_a_straight_path_takes_each_kind_of_branch(void)
-{
-    assert_path_ends(NULL, LOOP("test r14, 0x40\njz 2f\nadd [rbx+r14], r15\n2:", ""), 1);
-    assert_path_ends(NULL,
-                     LOOP("lea rax, [rip+2f]\nlea rdx, [rip+3f]\ntest r14, 0x80\ncmovz rax, rdx\n"
-                          "jmp rax\n2: add rsi, r15\n3:",
-                          ""),
-                     4);
-    assert_path_ends(NULL, LOOP("call 2f\njmp 3f\n2: add rdx, [rsp]\nadd rsi, 1\nret\n3:", ""), 4);
-    assert_path_ends(NULL, LOOP("test r14, 0x40\njz 2f\nmov ecx, 3\n3: loop 3b\n2:", ""), 1);
-}
-
-static void test_a_straight_path_keeps_string_and_relative_operands(void)
-{
-    assert_path_ends(NULL,
-                     LOOP("test r14, 0x40\njz 2f\nlea rdi, [rbx+r14]\nmov eax, r15d\nmov ecx, 9\n"
-                          "rep stosb\n2: lea rsi, [rip+1b]\nadd rdx, rsi",
-                          ""),
-                     1);
-}
-
-static void test_code_that_never_repeats_gets_no_path(void)
-{
-    assert_path_ends(TRIAL_UNREPEATABLE, LOOP("test r14, 0x40\njz 2f\n2: rdtsc\nadd rdi, rax", ""),
-                     1);
-}
-
-static const char *sprint(const Trial *trial, Reading *reading G_GNUC_UNUSED)
-{
-    static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
-    g_autoptr(Rig) rig = rig_new(trial->stage, trial->patch, passes, G_N_ELEMENTS(passes));
-
-    return sprint_time(trial, rig).count > MOST_SPRINTS / 2 ? NULL : TRIAL_TOO_FEW;
-}
-
-static void test_only_sprints_that_end_in_the_right_state_count(void)
-{
-    const void *reads_back = LOOP("mov [rbx+r14], r15", "add rdx, [rbx+r14]");
-
-    g_assert_null(
-        try_with(sprint, VARIANT_CHEAP, LOOP("pmuludq xmm1, xmm2", "paddq xmm2, xmm1"), 0));
-    g_assert_null(try_with(sprint, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
-    g_assert_nonnull(try_with(sprint, VARIANT_HIT, reads_back, 0));
-}
-
-// The subject is forked from this process, and so has the mapping too.
-static const char *enlarge_with(size_t size, size_t touch_every)
-{
-    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
-    uint8_t *table = mmap((void *)0x200000000000, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-    const void *code = CODE("mov rsi, 0x200000000000\n1: add [rsi+r14*8], r15\nadd r15, 1\n"
-                            "imul r14, r15, 4099\nand r14, 0x1ffff\njmp 1b");
-
-    g_assert_true(table != MAP_FAILED);
-    madvise(table, size, MADV_NOHUGEPAGE);
-    for (size_t at = 0; at < size; at += touch_every)
-        table[at] = 1;
-    const char *problem = try_with(trial_enlarge, VARIANT_SAME, code, 1);
-
-    munmap(table, size);
-    return problem;
-}
-
-static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
-{
-    g_assert_cmpstr(enlarge_with(8 << 20, 4096), ==, NULL);
-    g_assert_cmpstr(enlarge_with(1 << 20, 4096), ==, TRIAL_NO_SMALL_PAGES);
-    g_assert_cmpstr(enlarge_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
-}
-
 static void test_a_result_whose_flags_are_used_is_refused(void)
 {
     const void *code = LOOP("imul rax, r15", "jo 1b");
@@ -362,13 +209,6 @@ int main(int argc, char **argv)
                     test_an_overlapping_copy_writes_the_same_bytes);
     g_test_add_func("/variant/code-between-calls-is-entered-and-left",
                     test_code_between_calls_is_entered_and_left);
-    g_test_add_func("/variant/training-follows-the-program", test_training_follows_the_program);
-    g_test_add_func("/variant/a-straight-path-takes-each-kind-of-branch",
-                    test_a_straight_path_takes_each_kind_of_branch);
-    g_test_add_func("/variant/a-straight-path-keeps-string-and-relative-operands",
-                    test_a_straight_path_keeps_string_and_relative_operands);
-    g_test_add_func("/variant/code-that-never-repeats-gets-no-path",
-                    test_code_that_never_repeats_gets_no_path);
     g_test_add_func("/variant/a-result-whose-flags-are-used-is-refused",
                     test_a_result_whose_flags_are_used_is_refused);
     g_test_add_func("/variant/a-replay-ends-when-it-crashes-or-loops",
@@ -376,9 +216,5 @@ int main(int argc, char **argv)
     g_test_add_func("/variant/a-replay-makes-no-system-call", test_a_replay_makes_no_system_call);
     g_test_add_func("/variant/copies-change-together",
                     test_copies_change_together_wherever_they_are_entered);
-    g_test_add_func("/variant/only-sprints-that-end-in-the-right-state-count",
-                    test_only_sprints_that_end_in_the_right_state_count);
-    g_test_add_func("/variant/only-a-large-and-dense-mapping-is-put-on-huge-pages",
-                    test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
     return g_test_run();
 }

@@ -181,6 +181,10 @@ void stub_replay(void)
     case REPLAY_RUN:
         perform_all(shared);
         break;
+    case REPLAY_RESET:
+        undo_rewind();
+        undo_forget();
+        break;
     case REPLAY_ADVANCE:
         memcpy(STUB_SHARED->xstate, last_xstate, sizeof last_xstate);
         undo_forget();

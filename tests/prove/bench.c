@@ -1,0 +1,55 @@
+#include "prove/bench.h"
+
+#include "base/clock.h"
+
+void bench_clear(Bench *bench)
+{
+    stage_free(bench->stage);
+    long_window_free(bench->window);
+    subject_free(bench->subject);
+    g_assert_cmpuint(bench->budget.used_bytes, ==, 0);
+}
+
+void bench_init(Bench *bench, const void *code)
+{
+    g_autoptr(GError) error = NULL;
+
+    *bench = (Bench){ subject_new(code), .budget.limit_bytes = 256 << 20 };
+    bench->subject->state.regs.r14 = 0;
+    bench->window = long_window_take(&bench->subject->state, NULL, &bench->budget,
+                                     clock_now_ns() + 60 * NS_PER_S, &error);
+    g_assert_no_error(error);
+    bench->stage = stage_new(bench->window, &error);
+    g_assert_no_error(error);
+}
+
+static bool is_copy(const RangeInsn *one, const RangeInsn *other)
+{
+    return memcmp(one->bytes, other->bytes, sizeof one->bytes) == 0;
+}
+
+const char *try_with(Method *method, VariantKind kind, const void *code, unsigned index)
+{
+    g_autoptr(GArray) insns = range_decode(code, FUNCTION_BYTES, (uintptr_t)code);
+    g_autoptr(Patch) patch = patch_new(kind);
+    g_autoptr(GHashTable) scope = g_hash_table_new(NULL, NULL);
+    g_auto(Bench) bench;
+    Reading reading;
+
+    bench_init(&bench, code);
+    g_assert_cmpint(patch_add(patch, insns, range_insn(insns, (int)index)->runtime_addr), ==,
+                    PATCH_ADDED);
+    for (int i = (int)index + 1; is_copy(range_insn(insns, i), range_insn(insns, (int)index)); i++)
+        g_assert_cmpint(patch_add(patch, insns, range_insn(insns, i)->runtime_addr), ==,
+                        PATCH_ADDED);
+    patch->awaited = regset_of(INSN_REG_RAX) | regset_of(INSN_REG_VECTOR + 2);
+    if (kind == VARIANT_HIT)
+        patch_add_same_line(patch);
+    for (int i = 0; i < (int)insns->len; i++)
+        g_hash_table_add(scope, GSIZE_TO_POINTER(range_insn(insns, i)->runtime_addr));
+    Trial trial = {
+        .stage = bench.stage, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
+    };
+
+    return method(&trial, &reading);
+}
