@@ -106,14 +106,17 @@ static const char *enlarge_with(size_t size, size_t touch_every)
 
 static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
 {
+    g_assert_cmpstr(enlarge_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
     g_assert_cmpstr(enlarge_with(8 << 20, 4096), ==, NULL);
     g_assert_cmpstr(enlarge_with(1 << 20, 4096), ==, TRIAL_NO_SMALL_PAGES);
-    g_assert_cmpstr(enlarge_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    // First, before the freed memory that a sanitizer holds on to fills the window's budget.
+    g_test_add_func("/method/only-a-large-and-dense-mapping-is-put-on-huge-pages",
+                    test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
     g_test_add_func("/method/training-follows-the-program", test_training_follows_the_program);
     g_test_add_func("/method/a-straight-path-takes-each-kind-of-branch",
                     test_a_straight_path_takes_each_kind_of_branch);
@@ -125,7 +128,5 @@ int main(int argc, char **argv)
                     test_a_sprint_rewinds_only_its_own_writes);
     g_test_add_func("/method/only-sprints-that-end-in-the-right-state-count",
                     test_only_sprints_that_end_in_the_right_state_count);
-    g_test_add_func("/method/only-a-large-and-dense-mapping-is-put-on-huge-pages",
-                    test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
     return g_test_run();
 }
