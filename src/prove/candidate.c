@@ -187,10 +187,11 @@ double candidate_part_changed(const Candidate *candidate, const Patch *patch)
 
     for (guint i = 0; candidate->finding && i < candidate->finding->culprits->len; i++) {
         const SiteShare *copy = &g_array_index(candidate->finding->culprits, SiteShare, i);
+        const RangeInsn *insn =
+            patch_insn_at(patch, profile_site(candidate->report->profile, copy->site)->elf_addr);
 
         all += copy->share;
-        if (in_same_object(candidate, copy->site) &&
-            patch_changes(patch, profile_site(candidate->report->profile, copy->site)->elf_addr))
+        if (in_same_object(candidate, copy->site) && insn && insn->changed)
             changed += copy->share;
     }
     return all > 0 ? changed / all : 1;

@@ -1,5 +1,7 @@
 #include "prove/crossover.h"
 
+#include "base/compare.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -13,7 +15,7 @@ static int by_total(const void *a, const void *b)
 {
     const Bout *one = a, *other = b;
 
-    return (one->total_ns > other->total_ns) - (one->total_ns < other->total_ns);
+    return compare_shares(other->total_ns, one->total_ns);
 }
 
 // Times are added, not ratios: a short leg may be nothing but the changed instruction.

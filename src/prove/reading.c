@@ -1,5 +1,7 @@
 #include "prove/reading.h"
 
+#include "base/compare.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -38,7 +40,7 @@ Reading reading_of_paths(const GArray *timings, double scope, double scope_error
 
 static int ascending(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return compare_shares(*(const double *)b, *(const double *)a);
 }
 
 // Noise only ever adds time. Sorts the times, and adds the variance of the result to `variance`.

@@ -260,8 +260,10 @@ Patch *remedy_patch(const Remedy *remedy, const Candidate *candidate, uint64_t b
 
 bool remedy_is_partial(const Remedy *remedy, const Candidate *candidate)
 {
+    if (remedy->partial)
+        return true;
     g_autoptr(Patch) patch = patch_new(remedy->kind);
 
     candidate_patch(candidate, false, 0, patch);
-    return remedy->partial || candidate_part_changed(candidate, patch) < DOMINANT;
+    return candidate_part_changed(candidate, patch) < DOMINANT;
 }

@@ -171,7 +171,7 @@ static void interpret(const Rig *rig, RigRun *run)
     memcpy(&slots, outcome->peeked, sizeof outcome->peeked);
     run->begun = MIN((slots.stream - stream_start(rig, run)) / rig->patch->stride, run->executions);
     run->complete = outcome->signal == SIGSEGV && outcome->fault_addr == guard_of(rig, run) &&
-                    range && range_find(range->insns, origin) >= 0;
+                    patch_insn_at(rig->patch, origin);
     if (!run->complete)
         return;
     outcome->registers.rip = origin;

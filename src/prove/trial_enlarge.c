@@ -38,8 +38,7 @@ static uint64_t value_of(const StubRegisters *registers, uint8_t number)
 // For a run that has stopped at a changed instruction.
 static uint64_t accessed_addr(const Patch *patch, const StubRegisters *registers)
 {
-    const GArray *insns = patch_range_at(patch, registers->rip)->insns;
-    const InsnMemory *memory = &range_insn(insns, range_find(insns, registers->rip))->facts.memory;
+    const InsnMemory *memory = &patch_insn_at(patch, registers->rip)->facts.memory;
 
     return value_of(registers, memory->base) + value_of(registers, memory->index) * memory->scale +
            (uint64_t)memory->displacement;
@@ -57,7 +56,7 @@ static bool suits_huge_pages(const LongWindow *window, const MapsEntry *entry)
         grown_bytes += runtime_addr >= reached ? REPLAY_HUGE_PAGE_BYTES : 0;
         reached = (runtime_addr | (REPLAY_HUGE_PAGE_BYTES - 1)) + 1;
     }
-    return !entry->huge_pages && window->whole[entry - window->maps->entries] &&
+    return window->whole[entry - window->maps->entries] &&
            entry->end - entry->start >= 2 * REPLAY_HUGE_PAGE_BYTES &&
            grown_bytes <= (end - first) * STUB_PAGE_SIZE + MOST_ADDED_BYTES;
 }
@@ -75,9 +74,10 @@ static const char *choose_mappings(Rig *rig, uint64_t executions, MapsEntry *ent
             return rig->problem ?: TRIAL_UNREPEATABLE;
         const MapsEntry *entry =
             maps_find(window->maps, accessed_addr(rig->patch, &run.outcome.registers));
+        MapsEntry *marked = entry ? &entries[entry - window->maps->entries] : NULL;
 
-        if (entry && suits_huge_pages(window, entry)) {
-            entries[entry - window->maps->entries].huge_pages = true;
+        if (entry && !marked->huge_pages && suits_huge_pages(window, entry)) {
+            marked->huge_pages = true;
             problem = NULL;
         }
     }

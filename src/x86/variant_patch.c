@@ -216,12 +216,12 @@ bool patch_add_entry(Patch *patch, uint64_t runtime_addr)
     return true;
 }
 
-bool patch_changes(const Patch *patch, uint64_t runtime_addr)
+const RangeInsn *patch_insn_at(const Patch *patch, uint64_t runtime_addr)
 {
     const Range *range = patch_range_at(patch, runtime_addr);
     int index = range ? range_find(range->insns, runtime_addr) : -1;
 
-    return index >= 0 && range_insn(range->insns, index)->changed;
+    return index >= 0 ? range_insn(range->insns, index) : NULL;
 }
 
 bool patch_has_changes(const Patch *patch)

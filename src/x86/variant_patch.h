@@ -47,7 +47,6 @@ void patch_add_same_line(Patch *patch);
 // was thought unreachable. Otherwise, all copies are out of date.
 bool patch_add_entry(Patch *patch, uint64_t runtime_addr);
 
-bool patch_changes(const Patch *patch, uint64_t runtime_addr);
 // False once all the changed instructions have had to stay in place, for want of room for jumps.
 bool patch_has_changes(const Patch *patch);
 
@@ -66,3 +65,5 @@ uint64_t patch_origin(const PatchCopy *copy, uint64_t code_addr);
 bool patch_begins_insn(const Patch *patch, const PatchCopy *copy, uint64_t code_addr);
 // NULL if the program's code there has not moved.
 Range *patch_range_at(const Patch *patch, uint64_t runtime_addr);
+// NULL if no instruction that has moved starts there.
+const RangeInsn *patch_insn_at(const Patch *patch, uint64_t runtime_addr);
