@@ -25,17 +25,17 @@ set(UNSKID_WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
                     $<$<BOOL:${UNSKID_WERROR}>:-Werror>)
 
 # Sets `variable` to the files that match the patterns, less those that need an x86-64 host.
-set(recording_only "/(src|tests)/(target|sandbox|prove|record)/|/src/cli/(record|run|count|doctor)")
+set(recording_only "/(src|tests)/(target|sandbox|count|prove|record)/|/src/cli/(record|run|count|doctor)")
 function(unskid_glob variable)
-  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   if(NOT UNSKID_CAN_RECORD)
     list(FILTER files EXCLUDE REGEX "${recording_only}")
   endif()
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 
-unskid_glob(sources src/*/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+unskid_glob(sources src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$|/src/sandbox/stub/")
 add_library(unskid_core STATIC ${sources})
 target_include_directories(unskid_core PUBLIC src)
 target_compile_definitions(unskid_core PUBLIC _GNU_SOURCE UNSKID_VERSION="${PROJECT_VERSION}"

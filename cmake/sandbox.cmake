@@ -13,7 +13,7 @@ add_custom_command(
           -mgeneral-regs-only -fno-stack-protector -fcf-protection=none
           -fno-asynchronous-unwind-tables -fPIE -static-pie -nostdlib -s
           -o ${stub} ${stub_sources}
-  DEPENDS ${stub_sources} src/sandbox/stub/stub.h src/sandbox/protocol.h src/x86/log_slots.h
+  DEPENDS ${stub_sources} src/sandbox/stub/stub.h src/sandbox/protocol.h src/arch/x86/translate/log_slots.h
           src/sandbox/replay_protocol.h
   COMMENT "Building the sandbox's stub"
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -1,6 +1,6 @@
 # Every tests/FOLDER/test_NAME.c or .py is a CTest test called FOLDER/NAME. Other .c files in those
 # folders are fixtures, which any C test may use. `--target tests` builds them all.
-unskid_glob(fixtures tests/*/*.c)
+unskid_glob(fixtures tests/*.c)
 list(FILTER fixtures EXCLUDE REGEX "/test_[^/]*$|/tests/(programs|fuzz)/")
 add_library(unskid_fixtures STATIC EXCLUDE_FROM_ALL ${fixtures})
 target_include_directories(unskid_fixtures PUBLIC tests)

@@ -1,6 +1,6 @@
 # What the views need generated: the HTML report's page as bytes, and pprof's messages.
 set(generated ${PROJECT_BINARY_DIR}/generated)
-set(page_folder ${PROJECT_SOURCE_DIR}/src/view/html)
+set(page_folder ${PROJECT_SOURCE_DIR}/src/view/html/page)
 
 # Sets `variable` to the named files of the page, one after another.
 function(unskid_read_page variable)
@@ -25,7 +25,7 @@ file(CONFIGURE OUTPUT ${generated}/page.html.inc CONTENT "${page}")
 find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(OUTPUT ${generated}/pprof.pb-c.c ${generated}/pprof.pb-c.h
                    COMMAND ${PROTOC_C} --c_out=${generated} pprof.proto
-                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/view
-                   DEPENDS ${PROJECT_SOURCE_DIR}/src/view/pprof.proto)
+                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/view/export
+                   DEPENDS ${PROJECT_SOURCE_DIR}/src/view/export/pprof.proto)
 target_sources(unskid_core PRIVATE ${generated}/pprof.pb-c.c)
 target_include_directories(unskid_core SYSTEM PRIVATE ${generated})

@@ -24,11 +24,11 @@ typedef struct {
     Dwarf_Die die;
     GArray *scopes;       // Scope; NULL until the unit is indexed
     GArray *scope_ranges; // their values index `scopes`
-} Unit;
+} CompileUnit;
 
 struct Lines {
     const ElfFile *file;
-    GArray *units;       // Unit
+    GArray *units;       // CompileUnit
     GArray *unit_ranges; // their values index `units`
     GHashTable *paths;   // libdw's string to ours
     GStringChunk *strings;
@@ -49,7 +49,7 @@ static bool add_ranges(GArray *ranges, Dwarf_Die *die, uint32_t value)
 
 static void clear_unit(gpointer data)
 {
-    Unit *unit = data;
+    CompileUnit *unit = data;
 
     g_clear_pointer(&unit->scopes, g_array_unref);
     g_clear_pointer(&unit->scope_ranges, g_array_unref);
@@ -59,9 +59,9 @@ static void clear_unit(gpointer data)
 Lines *lines_new(Dwarf *dwarf, const ElfFile *file)
 {
     Lines *lines = g_new(Lines, 1);
-    Unit unit = { 0 };
+    CompileUnit unit = { 0 };
 
-    *lines = (Lines){ file, g_array_new(false, false, sizeof(Unit)), ranges_new(),
+    *lines = (Lines){ file, g_array_new(false, false, sizeof(CompileUnit)), ranges_new(),
                       g_hash_table_new(NULL, NULL), g_string_chunk_new(4096) };
     g_array_set_clear_func(lines->units, clear_unit);
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit.die, NULL) == 0;) {
@@ -82,7 +82,7 @@ void lines_free(Lines *lines)
 }
 
 // Returns the scope that the entry's children are in.
-static int32_t add_scope(Unit *unit, Dwarf_Die *die, int32_t enclosing)
+static int32_t add_scope(CompileUnit *unit, Dwarf_Die *die, int32_t enclosing)
 {
     int tag = dwarf_tag(die);
     Scope scope = { .die = *die, .caller = tag == DW_TAG_subprogram ? NO_SCOPE : enclosing };
@@ -94,7 +94,7 @@ static int32_t add_scope(Unit *unit, Dwarf_Die *die, int32_t enclosing)
 }
 
 // `visited` only moves forward, so false sibling links cannot make an entry be read twice.
-static void index_children(Unit *unit, Dwarf_Die *parent, int32_t scope, unsigned depth,
+static void index_children(CompileUnit *unit, Dwarf_Die *parent, int32_t scope, unsigned depth,
                            const void **visited)
 {
     Dwarf_Die die;
@@ -109,7 +109,7 @@ static void index_children(Unit *unit, Dwarf_Die *parent, int32_t scope, unsigne
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void index_unit(Unit *unit)
+static void index_unit(CompileUnit *unit)
 {
     const void *visited = unit->die.addr;
 
@@ -119,11 +119,11 @@ static void index_unit(Unit *unit)
     ranges_sort(unit->scope_ranges);
 }
 
-static Unit *unit_at(Lines *lines, uint64_t elf_addr)
+static CompileUnit *unit_at(Lines *lines, uint64_t elf_addr)
 {
     const Range *range = ranges_find(lines->unit_ranges, elf_addr);
 
-    return range ? &g_array_index(lines->units, Unit, range->value) : NULL;
+    return range ? &g_array_index(lines->units, CompileUnit, range->value) : NULL;
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -142,7 +142,7 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : UINT64_MAX;
 }
 
-static const char *full_path(Lines *lines, Unit *unit, const char *name)
+static const char *full_path(Lines *lines, CompileUnit *unit, const char *name)
 {
     char *path = name ? g_hash_table_lookup(lines->paths, name) : NULL;
 
@@ -166,7 +166,7 @@ static const char *function_name(Lines *lines, Dwarf_Die *die)
     return name ? g_string_chunk_insert_const(lines->strings, name) : NULL;
 }
 
-static const Scope *described_scope(Lines *lines, Unit *unit, int32_t index)
+static const Scope *described_scope(Lines *lines, CompileUnit *unit, int32_t index)
 {
     Scope *scope = &g_array_index(unit->scopes, Scope, index);
     Dwarf_Files *files;
@@ -183,7 +183,7 @@ static const Scope *described_scope(Lines *lines, Unit *unit, int32_t index)
     return scope;
 }
 
-static SourcePlace place_of(Lines *lines, Unit *unit, uint64_t elf_addr)
+static SourcePlace place_of(Lines *lines, CompileUnit *unit, uint64_t elf_addr)
 {
     Dwarf_Line *row = dwarf_getsrc_die(&unit->die, elf_addr);
     int line;
@@ -196,7 +196,7 @@ static SourcePlace place_of(Lines *lines, Unit *unit, uint64_t elf_addr)
 
 size_t lines_find(Lines *lines, uint64_t elf_addr, SourcePlace places[LINES_MAX_PLACES])
 {
-    Unit *unit = unit_at(lines, elf_addr);
+    CompileUnit *unit = unit_at(lines, elf_addr);
     size_t count = 1;
 
     if (!unit)
@@ -221,7 +221,7 @@ bool lines_address_of(Lines *lines, bool (*matches)(const char *, const char *),
                       uint64_t line, uint64_t *elf_addr)
 {
     for (guint i = 0; i < lines->units->len; i++) {
-        Unit *unit = &g_array_index(lines->units, Unit, i);
+        CompileUnit *unit = &g_array_index(lines->units, CompileUnit, i);
         Dwarf_Lines *rows;
         size_t count;
 
@@ -242,7 +242,7 @@ bool lines_address_of(Lines *lines, bool (*matches)(const char *, const char *),
 
 ChecksumVerdict lines_check_md5(Lines *lines, uint64_t elf_addr, const uint8_t md5[LINES_MD5_BYTES])
 {
-    Unit *unit = unit_at(lines, elf_addr);
+    CompileUnit *unit = unit_at(lines, elf_addr);
     GElf_Shdr header;
     Elf_Data *data = elf_file_section_data(lines->file, ".debug_line", &header);
 

@@ -3,8 +3,8 @@
 #include "cli/command.h"
 #include "cli/show.h"
 #include "cli/terminal.h"
-#include "import/perfstat.h"
-#include "record/counted.h"
+#include "import/perfstat/perfstat.h"
+#include "record/counting/counted.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // `unskid doctor`: what this host allows, and how to get the rest. It changes nothing.
 #include "base/error.h"
 #include "cli/command.h"
-#include "target/host.h"
+#include "target/host/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "cli/show.h"
 
+#include "analysis/analyse.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -28,7 +29,7 @@ static const char *const syntax_names[] = { [SYNTAX_INTEL] = "intel", [SYNTAX_AT
 typedef struct {
     Format format;
     ViewOptions options;
-} Plan;
+} ShowPlan;
 
 void show_args_clear(ShowArgs *args)
 {
@@ -99,7 +100,7 @@ GOptionEntry *show_options(ShowArgs *args)
     return add_input_options(g_array_append_vals(new_table(), rows, G_N_ELEMENTS(rows)), args);
 }
 
-static bool plan_rollup(const ShowArgs *args, Plan *plan, GError **error)
+static bool plan_rollup(const ShowArgs *args, ShowPlan *plan, GError **error)
 {
     const char *names[ROLLUP_COUNT + 1] = { 0 };
     unsigned kind;
@@ -123,13 +124,13 @@ static bool check_source_maps(char *const *maps, GError **error)
     return true;
 }
 
-static bool plan_view(const ShowArgs *args, FILE *stream, Plan *plan, GError **error)
+static bool plan_view(const ShowArgs *args, FILE *stream, ShowPlan *plan, GError **error)
 {
     unsigned format, syntax;
 
-    *plan = (Plan){ .options = { .function = args->function,
-                                 .display = output_display(args->output, stream),
-                                 .timings = !g_strcmp0(g_getenv("UNSKID_STATS"), "1") } };
+    *plan = (ShowPlan){ .options = { .function = args->function,
+                                     .display = output_display(args->output, stream),
+                                     .timings = !g_strcmp0(g_getenv("UNSKID_STATS"), "1") } };
     if (!command_choose("--format", args->format, format_names, &format, error) ||
         !command_choose("--syntax", args->syntax, syntax_names, &syntax, error) ||
         !command_positive("--top", args->top, &plan->options.top, error))
@@ -146,7 +147,7 @@ static bool plan_view(const ShowArgs *args, FILE *stream, Plan *plan, GError **e
 bool show_check(const ShowArgs *args, const char *input, FILE *stream, GError **error)
 {
     g_autofree char *suffix = g_strconcat(".", args->format, NULL);
-    Plan plan;
+    ShowPlan plan;
 
     if (stream == stderr && input && show_is_for_a_program(args) && g_str_has_suffix(input, suffix))
         return error_set(error, ERROR_USAGE,
@@ -197,12 +198,12 @@ Report *show_analyse(const ShowArgs *args, Profile *profile, GError **error)
 
     map_sources(profile, args->source_maps);
     progress_status(terminal_progress(), "analysing");
-    return report_new(profile, &wanted, error);
+    return analyse_profile(profile, &wanted, error);
 }
 
 bool show_profile(const ShowArgs *args, Profile *profile, FILE *stream, GError **error)
 {
-    Plan plan;
+    ShowPlan plan;
 
     if (!plan_view(args, stream, &plan, error))
         return false;

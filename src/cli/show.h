@@ -1,7 +1,7 @@
 // The view options, and the way from a Profile to its report on a stream or in a file.
 #pragma once
 
-#include "blame/report.h"
+#include "report/report.h"
 
 #include <stdio.h>
 

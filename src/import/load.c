@@ -1,10 +1,10 @@
 #include "import/load.h"
 
 #include "base/error.h"
-#include "import/input.h"
-#include "import/listing.h"
-#include "import/perfdata.h"
-#include "profile/recording.h"
+#include "import/common/input.h"
+#include "import/listing/listing.h"
+#include "import/perfdata/perfdata.h"
+#include "store/recording.h"
 
 #include <fcntl.h>
 #include <unistd.h>

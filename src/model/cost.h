@@ -1,9 +1,9 @@
 // How long each kind of work takes, and which execution units it competes for.
 #pragma once
 
+#include "arch/insn.h"
 #include "model/cause.h"
 #include "profile/machine.h"
-#include "x86/insn.h"
 
 typedef enum {
     UNIT_ANY, // so many that the core's width is the limit

@@ -16,7 +16,7 @@ enum {
 
 struct Hierarchy {
     const Profile *profile;
-    const Survey *survey;
+    const Footprints *footprints;
     Cache l1, l2, seen_lines;
     Cache first_tlb, second_tlb, seen_pages;
     GPtrArray *huge_regions; // const Region *, of the window's space
@@ -24,14 +24,14 @@ struct Hierarchy {
     double distinct_lines, distinct_pages; // so far in the window
 };
 
-Hierarchy *hierarchy_new(const Profile *profile, const Survey *survey)
+Hierarchy *hierarchy_new(const Profile *profile, const Footprints *footprints)
 {
     const Machine *machine = &profile->machine;
     Hierarchy *hierarchy = g_new(Hierarchy, 1);
 
     *hierarchy = (Hierarchy){
         .profile = profile,
-        .survey = survey,
+        .footprints = footprints,
         .l1 = cache_new(machine->l1d_bytes / LINE_BYTES, WAYS),
         .l2 = cache_new(machine->l2_bytes / LINE_BYTES, WAYS),
         .seen_lines = cache_new(SEEN_LINES, 4),
@@ -126,8 +126,8 @@ Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_ad
         return LEVEL_L2;
     if (cache_touch(&hierarchy->seen_lines, scramble(line), tag))
         return LEVEL_L3;
-    double lines =
-        gone_by(++hierarchy->distinct_lines, survey_lines(hierarchy->survey, site), tag, sweeps);
+    double lines = gone_by(++hierarchy->distinct_lines,
+                           footprints_lines(hierarchy->footprints, site), tag, sweeps);
 
     return level_holding(&hierarchy->profile->machine, lines * LINE_BYTES);
 }
@@ -146,7 +146,8 @@ double hierarchy_translate(Hierarchy *hierarchy, SiteId site, uint64_t runtime_a
     if (cache_touch(&hierarchy->second_tlb, index, tag))
         return SECOND_TLB_CYCLES;
     if (!cache_touch(&hierarchy->seen_pages, index, tag)) {
-        double in_all = survey_pages(hierarchy->survey, site) / (huge ? PAGES_PER_HUGE_PAGE : 1);
+        double in_all =
+            footprints_pages(hierarchy->footprints, site) / (huge ? PAGES_PER_HUGE_PAGE : 1);
         double pages = gone_by(++hierarchy->distinct_pages, in_all, tag, sweeps);
 
         if (pages <= machine->tlb_entries)

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "model/facts.h"
-#include "model/survey.h"
+#include "model/footprint.h"
 
 typedef struct Hierarchy Hierarchy;
 
-Hierarchy *hierarchy_new(const Profile *profile, const Survey *survey);
+Hierarchy *hierarchy_new(const Profile *profile, const Footprints *footprints);
 void hierarchy_free(Hierarchy *hierarchy);
 
 // Forgets the previous window's lines.

@@ -33,7 +33,7 @@ typedef struct {
 struct Memory {
     const Machine *machine;
     InsnTable *insns;
-    const Survey *survey;
+    const Footprints *footprints;
     Facts *facts;
     Hierarchy *hierarchy;
     Fill fills[FILLS];      // the latest misses, by line
@@ -49,17 +49,17 @@ typedef struct {
     const Insn *insn;
     SiteFacts *facts;
     Outcome *outcome;
-} Current;
+} CurrentAccess;
 
-Memory *memory_new(InsnTable *insns, const Survey *survey, Facts *facts)
+Memory *memory_new(InsnTable *insns, const Footprints *footprints, Facts *facts)
 {
     Memory *memory = g_new0(Memory, 1);
 
     memory->machine = &insns->profile->machine;
     memory->insns = insns;
-    memory->survey = survey;
+    memory->footprints = footprints;
     memory->facts = facts;
-    memory->hierarchy = hierarchy_new(insns->profile, survey);
+    memory->hierarchy = hierarchy_new(insns->profile, footprints);
     return memory;
 }
 
@@ -69,7 +69,7 @@ void memory_free(Memory *memory)
     g_free(memory);
 }
 
-static void keep_example(const Memory *memory, const Current *step, const Access *access)
+static void keep_example(const Memory *memory, const CurrentAccess *step, const Access *access)
 {
     step->facts->example_space = memory->window->space;
     step->facts->example_thread = memory->window->thread;
@@ -111,14 +111,14 @@ static bool is_prefetched(const Memory *memory, const SiteFacts *facts, uint64_t
            (missed_lately(memory, line + 1) && missed_lately(memory, line + 2));
 }
 
-static uint16_t distance_to(const Current *step, uint32_t earlier)
+static uint16_t distance_to(const CurrentAccess *step, uint32_t earlier)
 {
     return earlier && step->number - earlier < IN_FLIGHT_STEPS ? (uint16_t)(step->number - earlier)
                                                                : 0;
 }
 
 // A step has room for one miss, so it keeps its longest.
-static void add_miss(const Current *step, const Access *access, double cache_cycles,
+static void add_miss(const CurrentAccess *step, const Access *access, double cache_cycles,
                      double tlb_cycles, bool prefetched)
 {
     Outcome *outcome = step->outcome;
@@ -131,7 +131,7 @@ static void add_miss(const Current *step, const Access *access, double cache_cyc
     outcome->prefetched = prefetched;
 }
 
-static void share_fill(const Memory *memory, const Current *step, const Fill *fill)
+static void share_fill(const Memory *memory, const CurrentAccess *step, const Fill *fill)
 {
     step->outcome->filler_distance = distance_to(step, fill->step);
     if (step->outcome->filler_distance)
@@ -139,7 +139,7 @@ static void share_fill(const Memory *memory, const Current *step, const Fill *fi
             insn_table_get(memory->insns, memory->steps[fill->step - 1].site)->op == OP_PREFETCH;
 }
 
-static void find_data(Memory *memory, const Current *step, const Access *access)
+static void find_data(Memory *memory, const CurrentAccess *step, const Access *access)
 {
     uint64_t addr = access->runtime_addr, line = addr >> LINE_SHIFT;
     Fill *fill = &memory->fills[line % FILLS];
@@ -166,7 +166,7 @@ static void find_data(Memory *memory, const Current *step, const Access *access)
         keep_example(memory, step, access);
 }
 
-static void check_split(const Memory *memory, const Current *step, const Access *access)
+static void check_split(const Memory *memory, const CurrentAccess *step, const Access *access)
 {
     uint64_t crossed = access->runtime_addr ^ (access->runtime_addr + access->size - 1);
     bool page = crossed >> PAGE_BITS, stores = access->flags & ACCESS_STORE;
@@ -196,7 +196,7 @@ static Store *granule(Memory *memory, const Access *access, size_t nth)
     return &memory->stores[((access->runtime_addr >> GRANULE_SHIFT) + nth) % GRANULES];
 }
 
-static void find_store(Memory *memory, const Current *step, const Access *load)
+static void find_store(Memory *memory, const CurrentAccess *step, const Access *load)
 {
     uint64_t start = load->runtime_addr, end = start + load->size;
     Store latest = { 0 };
@@ -217,18 +217,18 @@ static void find_store(Memory *memory, const Current *step, const Access *load)
     vote_cast(&step->facts->store, memory->steps[latest.step - 1].site, 1);
 }
 
-static void check_sharing(const Memory *memory, const Current *step, const Access *access)
+static void check_sharing(const Memory *memory, const CurrentAccess *step, const Access *access)
 {
     const Window *window = memory->window;
 
-    if (!survey_rival(memory->survey, window->space, window->thread, access->runtime_addr))
+    if (!footprints_rival(memory->footprints, window->space, window->thread, access->runtime_addr))
         return;
     step->outcome->shared_line = (uint8_t)(scramble(access->runtime_addr >> LINE_SHIFT) % 255 + 1);
     step->facts->shared++;
     keep_example(memory, step, access);
 }
 
-static void simulate_access(Memory *memory, const Current *step, const Access *access)
+static void simulate_access(Memory *memory, const CurrentAccess *step, const Access *access)
 {
     find_data(memory, step, access);
     check_split(memory, step, access);
@@ -250,11 +250,12 @@ static bool goes_by_elements(const Access *ranges, unsigned count)
     return count > 1 && ranges[1].runtime_addr - ranges[0].runtime_addr < LINE_BYTES;
 }
 
-static void simulate_string(Memory *memory, const Current *step, const Access *ranges,
+static void simulate_string(Memory *memory, const CurrentAccess *step, const Access *ranges,
                             unsigned count)
 {
     const Machine *machine = memory->machine;
-    double bytes = ranges->size, footprint = survey_lines(memory->survey, step->site) * LINE_BYTES;
+    double bytes = ranges->size,
+           footprint = footprints_lines(memory->footprints, step->site) * LINE_BYTES;
     Level level = level_holding(machine, MAX(bytes * count, footprint));
     double line_cycles = level_cycles(machine, level) - machine->l1_cycles;
     bool slow = goes_by_elements(ranges, count);
@@ -268,7 +269,7 @@ static void simulate_string(Memory *memory, const Current *step, const Access *r
              0, false);
 }
 
-static void simulate_step(Memory *memory, const Current *step, const Access *accesses,
+static void simulate_step(Memory *memory, const CurrentAccess *step, const Access *accesses,
                           unsigned count)
 {
     if (!step->facts->accesses)
@@ -290,7 +291,7 @@ void memory_simulate(Memory *memory, const Window *window, const Trace *trace, O
 
     memory->window = window;
     memory->steps = (const Step *)trace->steps->data;
-    memory->has_shared_lines = survey_has_shared_lines(memory->survey);
+    memory->has_shared_lines = footprints_has_shared_lines(memory->footprints);
     memset(memory->fills, 0, sizeof memory->fills);
     memset(memory->stores, 0, sizeof memory->stores);
     hierarchy_start(memory->hierarchy, window->space);
@@ -300,8 +301,8 @@ void memory_simulate(Memory *memory, const Window *window, const Trace *trace, O
         if (!step.access_count)
             continue;
         simulate_step(memory,
-                      &(Current){ i + 1, step.site, insn_table_get(memory->insns, step.site),
-                                  facts_of(memory->facts, step.site), &outcomes[i] },
+                      &(CurrentAccess){ i + 1, step.site, insn_table_get(memory->insns, step.site),
+                                        facts_of(memory->facts, step.site), &outcomes[i] },
                       accesses, step.access_count);
         accesses += step.access_count;
     }

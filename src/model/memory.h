@@ -3,13 +3,13 @@
 #pragma once
 
 #include "model/facts.h"
+#include "model/footprint.h"
 #include "model/insn_table.h"
 #include "model/outcome.h"
-#include "model/survey.h"
 
 typedef struct Memory Memory;
 
-Memory *memory_new(InsnTable *insns, const Survey *survey, Facts *facts);
+Memory *memory_new(InsnTable *insns, const Footprints *footprints, Facts *facts);
 void memory_free(Memory *memory);
 
 // Adds to `outcomes`, which has an entry for each step, and to the facts.

@@ -75,7 +75,7 @@ static void time_window(void *job, void *context)
     g_async_queue_push(model->spare_outcomes, g_array_set_size(window->outcomes, 0));
 }
 
-Model *model_new(InsnTable *insns, const Survey *survey, Facts *facts)
+Model *model_new(InsnTable *insns, const Footprints *footprints, Facts *facts)
 {
     Model *model = g_new(Model, 1);
 
@@ -83,7 +83,7 @@ Model *model_new(InsnTable *insns, const Survey *survey, Facts *facts)
         .insns = insns,
         .facts = facts,
         .frontend = frontend_new(insns, facts),
-        .memory = memory_new(insns, survey, facts),
+        .memory = memory_new(insns, footprints, facts),
         .pipeline = pipeline_new(&insns->profile->machine, insns),
         .charges = g_array_new(false, false, sizeof(PathCharge)),
         .timer = worker_new("unskid-model", time_window, model),

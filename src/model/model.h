@@ -3,13 +3,13 @@
 #pragma once
 
 #include "model/facts.h"
+#include "model/footprint.h"
 #include "model/insn_table.h"
-#include "model/survey.h"
 
 typedef struct Model Model;
 
-// The survey must hold all the windows already. The model adds to `facts`.
-Model *model_new(InsnTable *insns, const Survey *survey, Facts *facts);
+// The footprints must hold all the windows already. The model adds to `facts`.
+Model *model_new(InsnTable *insns, const Footprints *footprints, Facts *facts);
 void model_free(Model *model);
 
 // `weight` is how much of the run the window stands for, in any unit. It takes over the trace,

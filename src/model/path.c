@@ -21,16 +21,16 @@ typedef struct {
     double resolve_cycles; // left of RESOLVE_CYCLES
     double grain_cycles, until_sample;
     uint32_t draws;
-} Walk;
+} PathWalk;
 
-static const Insn *insn_at(const Walk *walk, uint32_t step)
+static const Insn *insn_at(const PathWalk *walk, uint32_t step)
 {
     return insn_table_get(walk->insns, walk->timeline->steps[step].site);
 }
 
 // An interrupt lets the oldest instruction finish, with the jump fused to it, and reports the next.
 // The result may lie past the end of the timeline.
-static uint32_t landing_of(const Walk *walk, uint32_t oldest)
+static uint32_t landing_of(const PathWalk *walk, uint32_t oldest)
 {
     const Insn *insn = insn_at(walk, oldest);
     const Outcome *outcome = &walk->timeline->outcomes[oldest];
@@ -43,18 +43,18 @@ static uint32_t landing_of(const Walk *walk, uint32_t oldest)
     return oldest + 1;
 }
 
-static double oldest_since(const Walk *walk)
+static double oldest_since(const PathWalk *walk)
 {
     return timeline_time_after(walk->timeline, walk->oldest);
 }
 
-static void find_oldest(Walk *walk, double time)
+static void find_oldest(PathWalk *walk, double time)
 {
     while (walk->oldest && oldest_since(walk) >= time)
         walk->oldest--;
 }
 
-static void charge_oldest(const Walk *walk, Charge charge)
+static void charge_oldest(const PathWalk *walk, Charge charge)
 {
     uint32_t landing = landing_of(walk, walk->oldest);
     PathCharge landed = { landing < walk->timeline->step_count ? walk->timeline->steps[landing].site
@@ -65,7 +65,7 @@ static void charge_oldest(const Walk *walk, Charge charge)
 }
 
 // Divides the cycles from `start` to `end` among the places where their samples would land.
-static void charge_interval(Walk *walk, double start, double end, SiteId culprit, Cause cause)
+static void charge_interval(PathWalk *walk, double start, double end, SiteId culprit, Cause cause)
 {
     while (end > start) {
         find_oldest(walk, end);
@@ -77,7 +77,7 @@ static void charge_interval(Walk *walk, double start, double end, SiteId culprit
 }
 
 // The gaps vary, or they would keep step with a loop.
-static void charge_cycles(Walk *walk, double start, double end, SiteId culprit, Cause cause)
+static void charge_cycles(PathWalk *walk, double start, double end, SiteId culprit, Cause cause)
 {
     start = MAX(start, walk->start);
     end = MIN(end, walk->end);
@@ -99,10 +99,10 @@ static bool is_short_work(Cause cause)
     return cause == CAUSE_LATENCY || cause == CAUSE_THROUGHPUT || cause == CAUSE_STORE_FORWARD;
 }
 
-static void note_inputs(Walk *walk, uint32_t id, SiteId site)
+static void note_inputs(PathWalk *walk, uint32_t id, SiteId site)
 {
     uint32_t from = walk->timeline->nodes[id].from, producer = from / STAGE_COUNT;
-    Stage stage = id % STAGE_COUNT;
+    PipelineStage stage = id % STAGE_COUNT;
 
     if (stage == STAGE_DISPATCH)
         walk->branch = NO_ID;
@@ -114,7 +114,7 @@ static void note_inputs(Walk *walk, uint32_t id, SiteId site)
         vote_cast(&facts_of(walk->facts, site)->producer, walk->timeline->steps[producer].site, 1);
 }
 
-static void charge_edge(Walk *walk, uint32_t id)
+static void charge_edge(PathWalk *walk, uint32_t id)
 {
     const Node *node = &walk->timeline->nodes[id];
     SiteId culprit = walk->timeline->steps[id / STAGE_COUNT - node->culprit_distance].site;
@@ -139,16 +139,16 @@ double path_walk(const Timeline *timeline, PathSpan span, InsnTable *insns, Fact
                  GArray *charges)
 {
     const Node *nodes = timeline->nodes;
-    Walk walk = { timeline,
-                  insns,
-                  facts,
-                  charges,
-                  timeline_time_after(timeline, span.first),
-                  timeline_time_after(timeline, span.end),
-                  timeline->step_count - 1,
-                  .branch = NO_ID,
-                  .grain_cycles = span.sampled ? GRAIN_CYCLES : 0,
-                  .until_sample = GRAIN_CYCLES / 2.0 };
+    PathWalk walk = { timeline,
+                      insns,
+                      facts,
+                      charges,
+                      timeline_time_after(timeline, span.first),
+                      timeline_time_after(timeline, span.end),
+                      timeline->step_count - 1,
+                      .branch = NO_ID,
+                      .grain_cycles = span.sampled ? GRAIN_CYCLES : 0,
+                      .until_sample = GRAIN_CYCLES / 2.0 };
 
     for (uint32_t id = node_of(walk.oldest, STAGE_COMMIT);
          nodes[id].from != NO_ID && nodes[id].time >= walk.start; id = nodes[id].from)

@@ -55,7 +55,7 @@ typedef struct {
     const Insn *insn, *previous;
     const Outcome *outcome;
     Node *nodes; // its own
-} Current;
+} CurrentStep;
 
 Pipeline *pipeline_new(const Machine *machine, InsnTable *insns)
 {
@@ -96,7 +96,7 @@ static inline void lengthen(const Pipeline *pipeline, Node *node, double cycles,
     node->time += cycles;
 }
 
-static inline Node once_ready(const Pipeline *pipeline, const Current *step, RegSet registers)
+static inline Node once_ready(const Pipeline *pipeline, const CurrentStep *step, RegSet registers)
 {
     double time = step->nodes[STAGE_DISPATCH].time;
     uint32_t from = node_of(step->index, STAGE_DISPATCH);
@@ -118,7 +118,7 @@ static uint32_t earlier_store(const Core *core, uint32_t distance)
                                          : NO_ID;
 }
 
-static bool is_fused(const Current *step)
+static bool is_fused(const CurrentStep *step)
 {
     return step->insn->flow == FLOW_CONDITIONAL && step->previous->fusible;
 }
@@ -128,7 +128,7 @@ static bool holds_back_dispatch(const Insn *insn)
     return insn->op == OP_SERIALIZE || insn->op == OP_STRING;
 }
 
-static void follow_front_end(Pipeline *pipeline, const Current *step, Node *node)
+static void follow_front_end(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     Core *core = &pipeline->core;
     uint32_t before = step->index - 1;
@@ -149,7 +149,7 @@ static void follow_front_end(Pipeline *pipeline, const Current *step, Node *node
         node->culprit_distance = 1;
 }
 
-static void time_dispatch(Pipeline *pipeline, const Current *step)
+static void time_dispatch(Pipeline *pipeline, const CurrentStep *step)
 {
     Core *core = &pipeline->core;
     Node node = { -1, NO_ID, 0, CAUSE_THROUGHPUT };
@@ -195,7 +195,7 @@ static unsigned first_free(const MissBuffers *buffers, unsigned count, double ti
 }
 
 // The hardware asks for a stream's lines ahead of time, and has more buffers to do it with.
-static void wait_for_miss(Pipeline *pipeline, const Current *step, Node *node)
+static void wait_for_miss(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     const Outcome *outcome = step->outcome;
     bool few = outcome->store_missed && !outcome->prefetched;
@@ -213,7 +213,7 @@ static void wait_for_miss(Pipeline *pipeline, const Current *step, Node *node)
     buffers->times[buffer] = node->time;
 }
 
-static void wait_for_shared_line(Pipeline *pipeline, const Current *step, Node *node)
+static void wait_for_shared_line(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     double *kept_until = &pipeline->core.line_kept_until[step->outcome->shared_line];
 
@@ -237,7 +237,7 @@ static double forward_cycles(const Machine *machine, const Insn *load)
 }
 
 // Returns whether the load gets its data straight from the store.
-static bool wait_for_store(Pipeline *pipeline, const Current *step, Node *node)
+static bool wait_for_store(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     const Machine *machine = pipeline->machine;
     uint32_t store = step->index - step->outcome->store_distance;
@@ -253,12 +253,12 @@ static bool wait_for_store(Pipeline *pipeline, const Current *step, Node *node)
     return !step->outcome->blocked;
 }
 
-static bool is_in_run(const Current *step, uint32_t distance)
+static bool is_in_run(const CurrentStep *step, uint32_t distance)
 {
     return distance && distance <= step->index;
 }
 
-static void time_load(Pipeline *pipeline, const Current *step, Node *node)
+static void time_load(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     const Outcome *outcome = step->outcome;
     double wait = calendar_book(&pipeline->core.calendar, UNIT_LOAD, node->time, 1);
@@ -278,7 +278,7 @@ static void time_load(Pipeline *pipeline, const Current *step, Node *node)
 }
 
 // A store asks for its line as soon as it has its address.
-static void time_memory(Pipeline *pipeline, const Current *step)
+static void time_memory(Pipeline *pipeline, const CurrentStep *step)
 {
     Node node = once_ready(pipeline, step, step->insn->address_reads);
 
@@ -294,7 +294,7 @@ static bool waits_for_drain(const Insn *insn)
     return insn->locked || insn->op == OP_FENCE;
 }
 
-static Node once_inputs_ready(Pipeline *pipeline, const Current *step)
+static Node once_inputs_ready(Pipeline *pipeline, const CurrentStep *step)
 {
     const Insn *insn = step->insn;
     Node node = once_ready(pipeline, step,
@@ -310,7 +310,7 @@ static Node once_inputs_ready(Pipeline *pipeline, const Current *step)
     return node;
 }
 
-static void time_result(Pipeline *pipeline, const Current *step)
+static void time_result(Pipeline *pipeline, const CurrentStep *step)
 {
     const Outcome *outcome = step->outcome;
     Cost cost = step->insn->op <= OP_BRANCH && !step->insn->locked
@@ -337,7 +337,7 @@ static void time_result(Pipeline *pipeline, const Current *step)
     }
 }
 
-static void time_commit(Pipeline *pipeline, const Current *step)
+static void time_commit(Pipeline *pipeline, const CurrentStep *step)
 {
     Node node = { step->nodes[STAGE_RESULT].time, node_of(step->index, STAGE_RESULT), 0,
                   CAUSE_LATENCY };
@@ -349,7 +349,7 @@ static void time_commit(Pipeline *pipeline, const Current *step)
 }
 
 // Stores reach the cache in order, after they commit.
-static void time_drain(Pipeline *pipeline, const Current *step)
+static void time_drain(Pipeline *pipeline, const CurrentStep *step)
 {
     Core *core = &pipeline->core;
     Node node = { step->nodes[STAGE_COMMIT].time + DRAIN_CYCLES, node_of(step->index, STAGE_COMMIT),
@@ -384,7 +384,7 @@ static void reset(Pipeline *pipeline, uint32_t step_count)
     pipeline->nodes = (Node *)g_array_set_size(pipeline->storage, step_count * STAGE_COUNT)->data;
 }
 
-static void time_step(Pipeline *pipeline, const Current *step)
+static void time_step(Pipeline *pipeline, const CurrentStep *step)
 {
     const Insn *insn = step->insn;
 
@@ -402,7 +402,7 @@ Timeline pipeline_run(Pipeline *pipeline, const Step *steps, const Outcome *outc
                       uint32_t step_count)
 {
     static const Insn nothing;
-    Current step = { .insn = &nothing };
+    CurrentStep step = { .insn = &nothing };
 
     reset(pipeline, step_count);
     pipeline->steps = steps;
@@ -410,8 +410,8 @@ Timeline pipeline_run(Pipeline *pipeline, const Step *steps, const Outcome *outc
     for (uint32_t i = 0; i < step_count; i++) {
         if (i % REDRAW_STEPS == 0)
             redraw_sizes(pipeline, pipeline->draws++);
-        step = (Current){ i, insn_table_get(pipeline->insns, steps[i].site), step.insn,
-                          &outcomes[i], &pipeline->nodes[node_of(i, 0)] };
+        step = (CurrentStep){ i, insn_table_get(pipeline->insns, steps[i].site), step.insn,
+                              &outcomes[i], &pipeline->nodes[node_of(i, 0)] };
         time_step(pipeline, &step);
     }
     return (Timeline){ steps, outcomes, pipeline->nodes, step_count };

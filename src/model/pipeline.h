@@ -14,7 +14,7 @@ typedef enum {
     STAGE_COMMIT,
     STAGE_DRAIN, // its store has reached the cache
     STAGE_COUNT,
-} Stage;
+} PipelineStage;
 
 // A node is named by step * STAGE_COUNT + stage.
 typedef struct {
@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 Timeline pipeline_run(Pipeline *pipeline, const Step *steps, const Outcome *outcomes,
                       uint32_t step_count);
 
-static inline uint32_t node_of(uint32_t step, Stage stage)
+static inline uint32_t node_of(uint32_t step, PipelineStage stage)
 {
     return step * STAGE_COUNT + stage;
 }

@@ -11,22 +11,22 @@ typedef struct {
     SiteId next;
     uint16_t tag;
     uint8_t confidence, useful;
-} Entry;
+} PredictorEntry;
 
 typedef struct {
-    Entry entry;
+    PredictorEntry entry;
     bool seen, varies;
 } Base;
 
 struct Predictor {
     Base *by_site;
-    Entry tables[TABLES][1 << INDEX_BITS];
+    PredictorEntry tables[TABLES][1 << INDEX_BITS];
     uint64_t history[2]; // the recent half first
 };
 
 // Where one branch, with the present history, falls in each table.
 typedef struct {
-    Entry *entries[TABLES];
+    PredictorEntry *entries[TABLES];
     uint16_t tags[TABLES];
 } Slots;
 
@@ -77,7 +77,7 @@ static int longest_match(const Slots *slots, int limit)
     return limit;
 }
 
-static void train(Entry *entry, SiteId next)
+static void train(PredictorEntry *entry, SiteId next)
 {
     if (entry->next == next)
         entry->confidence = (uint8_t)MIN(entry->confidence + 1, MAX_CONFIDENCE);
@@ -91,21 +91,22 @@ static void allocate(const Slots *slots, int shortest, SiteId next)
 {
     for (int i = shortest; i < TABLES; i++) {
         if (!slots->entries[i]->useful) {
-            *slots->entries[i] = (Entry){ .next = next, .tag = slots->tags[i] };
+            *slots->entries[i] = (PredictorEntry){ .next = next, .tag = slots->tags[i] };
             return;
         }
         slots->entries[i]->useful--;
     }
 }
 
-static bool learn_with_history(Predictor *predictor, Entry *base, SiteId branch, SiteId next)
+static bool learn_with_history(Predictor *predictor, PredictorEntry *base, SiteId branch,
+                               SiteId next)
 {
     Slots slots;
 
     find_slots(predictor, branch, &slots);
     int longest = longest_match(&slots, TABLES), second = longest_match(&slots, longest);
-    Entry *provider = longest < 0 ? base : slots.entries[longest];
-    Entry *fallback = second < 0 ? base : slots.entries[second];
+    PredictorEntry *provider = longest < 0 ? base : slots.entries[longest];
+    PredictorEntry *fallback = second < 0 ? base : slots.entries[second];
     // An entry that has yet to be right is as likely to record noise.
     bool unproven = !provider->confidence && !provider->useful && fallback->confidence;
     bool right = (unproven ? fallback : provider)->next == next;

@@ -3,11 +3,11 @@
 typedef struct {
     const char *pattern;
     EventKind kind;
-} Rule;
+} EventRule;
 
 // The first match decides, and case is ignored. Stall cycles come first: they count only some of
 // the time, although their names speak of cycles and misses.
-static const Rule rules[] = {
+static const EventRule rules[] = {
     { "stall|cycle_activity|pending|walk_(active|duration)", EVENT_OTHER },
     { "^faults|(page|minor|major)[-_ ]fault", EVENT_PAGE_FAULT },
     { "br(anch|n)?[-_ ]?(load-)?mis|mispred|_misp", EVENT_BRANCH_MISS },

@@ -7,7 +7,7 @@ typedef struct {
     const char *name;
     size_t offset;
     double typical, low, high;
-} Figure;
+} MachineFigure;
 
 #define KIB 1024.0
 #define MIB (1024 * KIB)
@@ -15,7 +15,7 @@ typedef struct {
 
 // A name appears in recordings and never changes. The ranges bound the model's memory and
 // arithmetic whatever a recording claims.
-static const Figure figures[] = {
+static const MachineFigure figures[] = {
     { FIELD(clock_ghz), 3, 0.2, 10 },
     { FIELD(l1d_bytes), 32 * KIB, 8 * KIB, 512 * KIB },
     { FIELD(l1i_bytes), 32 * KIB, 8 * KIB, 512 * KIB },
@@ -47,7 +47,7 @@ static const Figure figures[] = {
     { FIELD(denormal_cycles), 150, 0, 1000 },
 };
 
-static double *field_of(Machine *machine, const Figure *figure)
+static double *field_of(Machine *machine, const MachineFigure *figure)
 {
     return G_STRUCT_MEMBER_P(machine, figure->offset);
 }
@@ -79,7 +79,8 @@ double machine_figure(const Machine *machine, size_t index)
 
 bool machine_set(Machine *machine, const char *name, double value)
 {
-    for (const Figure *figure = figures; figure < figures + G_N_ELEMENTS(figures); figure++) {
+    for (const MachineFigure *figure = figures; figure < figures + G_N_ELEMENTS(figures);
+         figure++) {
         if (g_str_equal(figure->name, name)) {
             if (!isnan(value))
                 *field_of(machine, figure) = CLAMP(value, figure->low, figure->high);

@@ -6,10 +6,10 @@
 // The Profile owns all strings. They are valid UTF-8, but may hold control characters.
 #pragma once
 
+#include "arch/insn.h"
 #include "profile/counts.h"
 #include "profile/ids.h"
 #include "profile/machine.h"
-#include "x86/insn.h"
 
 #include <glib.h>
 

@@ -20,7 +20,7 @@ enum { SLOT_COUNT = 4096, VARINT_MAX_BYTES = 10, COMPRESSION_LEVEL = 3 };
 
 typedef struct {
     uint8_t *start, *at;
-} Column;
+} TraceColumn;
 
 Trace *trace_new(void)
 {
@@ -53,14 +53,14 @@ static uint64_t unzigzag(uint64_t code)
     return code >> 1 ^ -(code & 1);
 }
 
-static Column column_new(size_t number_count)
+static TraceColumn column_new(size_t number_count)
 {
     uint8_t *start = g_malloc(number_count * VARINT_MAX_BYTES + 1);
 
-    return (Column){ start, start };
+    return (TraceColumn){ start, start };
 }
 
-static void put(Column *column, uint64_t number)
+static void put(TraceColumn *column, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
         *column->at++ = (uint8_t)(number | 0x80);
@@ -70,13 +70,13 @@ static void put(Column *column, uint64_t number)
 static void append_number(GByteArray *bytes, uint64_t number)
 {
     uint8_t buffer[VARINT_MAX_BYTES];
-    Column column = { buffer, buffer };
+    TraceColumn column = { buffer, buffer };
 
     put(&column, number);
     g_byte_array_append(bytes, buffer, (guint)(column.at - buffer));
 }
 
-static void fill_columns(const Trace *trace, Column columns[COLUMN_COUNT])
+static void fill_columns(const Trace *trace, TraceColumn columns[COLUMN_COUNT])
 {
     const Access *access = (const Access *)trace->accesses->data;
     uint64_t last_addr[SLOT_COUNT] = { 0 }, next_site = 0;
@@ -99,14 +99,14 @@ static void fill_columns(const Trace *trace, Column columns[COLUMN_COUNT])
 
 GBytes *trace_pack(const Trace *trace)
 {
-    Column columns[] = { column_new(2 * (size_t)trace->steps->len),
-                         column_new(trace->accesses->len), column_new(trace->accesses->len) };
+    TraceColumn columns[] = { column_new(2 * (size_t)trace->steps->len),
+                              column_new(trace->accesses->len), column_new(trace->accesses->len) };
     g_autoptr(GByteArray) plain = g_byte_array_new();
 
     fill_columns(trace, columns);
     append_number(plain, trace->steps->len);
     append_number(plain, trace->accesses->len);
-    for (Column *column = columns; column < columns + COLUMN_COUNT; column++) {
+    for (TraceColumn *column = columns; column < columns + COLUMN_COUNT; column++) {
         append_number(plain, (uint64_t)(column->at - column->start));
         g_byte_array_append(plain, column->start, (guint)(column->at - column->start));
         g_free(column->start);

@@ -1,9 +1,9 @@
 // An instruction that is to be tested, with all its copies.
 #pragma once
 
-#include "blame/report.h"
+#include "arch/x86/variant/patch.h"
 #include "prove/stage.h"
-#include "x86/variant_patch.h"
+#include "report/report.h"
 
 // Code whose share of the whole run is known from the samples.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "prove/lap.h"
 
+#include "arch/x86/variant/path.h"
 #include "base/clock.h"
-#include "x86/variant_path.h"
 
 #include <math.h>
 #include <signal.h>
@@ -20,7 +20,7 @@ static PathStep program_step(const Rig *rig, uint64_t runtime_addr)
 {
     PathStep step = { .runtime_addr = runtime_addr };
 
-    long_window_read(rig->stage->replay->window, runtime_addr, step.bytes, sizeof step.bytes);
+    snapshot_read(rig->stage->replay->window, runtime_addr, step.bytes, sizeof step.bytes);
     return step;
 }
 

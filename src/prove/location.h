@@ -1,8 +1,8 @@
 // The places that --prove-at names: FILE:LINE, FUNCTION+OFFSET or OBJECT+0xADDRESS.
 #pragma once
 
-#include "blame/report.h"
-#include "profile/capture.h"
+#include "capture/capture.h"
+#include "report/report.h"
 
 // Whether the text has one of those forms. It needs no program, so call it before the run.
 bool location_check(const char *text, GError **error);

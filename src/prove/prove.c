@@ -1,5 +1,6 @@
 #include "prove/prove.h"
 
+#include "analysis/analyse.h"
 #include "prove/location.h"
 #include "prove/series.h"
 #include "target/signals.h"
@@ -19,11 +20,12 @@ typedef struct {
     const char *failure; // why windows could not be used
 } Campaign;
 
-Keeper *prove_keeper_new(const ProveOptions *options, bool attached)
+SnapshotStore *prove_snapshot_store_new(const ProveOptions *options, bool attached)
 {
     if (!options->leading && !options->locations)
         return NULL;
-    return keeper_new(options->memory_bytes, attached ? ATTACHED_PAUSE_LIMIT_NS : PAUSE_LIMIT_NS);
+    return snapshot_store_new(options->memory_bytes,
+                              attached ? ATTACHED_PAUSE_LIMIT_NS : PAUSE_LIMIT_NS);
 }
 
 static bool is_covered(const Campaign *campaign, const Finding *finding)
@@ -89,7 +91,7 @@ static guint readings_wanted(const Campaign *campaign)
 
 // Each reading gets an equal part of the time that is left, less some for loading windows. A first
 // reading is taken even past the deadline, or those that come last would never get one.
-static void use_window(Campaign *campaign, const LongWindow *window)
+static void use_window(Campaign *campaign, const Snapshot *window)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Stage) stage = stage_new(window, &error);
@@ -139,11 +141,12 @@ static void use_windows(Campaign *campaign, const GPtrArray *windows)
     }
 }
 
-static void run_campaign(Campaign *campaign, const Keeper *keeper)
+static void run_campaign(Campaign *campaign, const SnapshotStore *snapshots)
 {
-    if (!keeper->windows->len)
-        campaign->failure = keeper->failure ? keeper->failure->message : "no long window was kept";
-    use_windows(campaign, keeper->windows);
+    if (!snapshots->windows->len)
+        campaign->failure =
+            snapshots->failure ? snapshots->failure->message : "no snapshot was kept";
+    use_windows(campaign, snapshots->windows);
     progress_status(campaign->progress, "%s", "");
     for (guint i = 0; i < campaign->series->len; i++) {
         Series *series = campaign->series->pdata[i];
@@ -153,14 +156,14 @@ static void run_campaign(Campaign *campaign, const Keeper *keeper)
     }
 }
 
-void prove_run(const Keeper *keeper, const ProveOptions *options, Profile *profile,
+void prove_run(const SnapshotStore *snapshots, const ProveOptions *options, Profile *profile,
                Capture *capture, Progress *progress)
 {
     for (char **location = options->locations; location && *location; location++)
         location_capture(*location, profile, capture);
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Report) report = report_new(profile, &(ReportOptions){ 0 }, &error);
+    g_autoptr(Report) report = analyse_profile(profile, &(ReportOptions){ 0 }, &error);
     g_autoptr(GPtrArray) candidates =
         g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free);
     g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
@@ -173,5 +176,5 @@ void prove_run(const Keeper *keeper, const ProveOptions *options, Profile *profi
         return;
     }
     choose_candidates(&campaign, report, options);
-    run_campaign(&campaign, keeper);
+    run_campaign(&campaign, snapshots);
 }

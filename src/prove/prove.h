@@ -1,14 +1,15 @@
-// Measures what fixing the leading findings would save, by experiments on long windows.
+// Measures what fixing the leading findings would save, by experiments on snapshots.
 //
-//     keeper = prove_keeper_new(&options, attached);
-//     keeper_offer(keeper, &state);                  // whenever a thread is stopped for a window
-//     prove_run(keeper, &options, profile, capture, progress);  // once the profile is complete
+//     snapshots = prove_snapshot_store_new(&options, attached);
+//     snapshot_store_offer(snapshots, &state);                  // whenever a thread is stopped for
+//     a window prove_run(snapshots, &options, profile, capture, progress);  // once the profile is
+//     complete
 #pragma once
 
 #include "base/clock.h"
 #include "base/progress.h"
-#include "profile/capture.h"
-#include "prove/keeper.h"
+#include "capture/capture.h"
+#include "prove/snapshot_store.h"
 
 #define PROVE_DEFAULT_NS (30 * NS_PER_S)
 #define PROVE_DEFAULT_MEGABYTES 2000
@@ -21,7 +22,7 @@ typedef struct {
 } ProveOptions;
 
 // NULL if the options ask for no experiment. An attached program gets shorter pauses.
-Keeper *prove_keeper_new(const ProveOptions *options, bool attached);
+SnapshotStore *prove_snapshot_store_new(const ProveOptions *options, bool attached);
 // Adds the results to the profile. Whatever goes wrong becomes a result's reason, or a warning.
-void prove_run(const Keeper *keeper, const ProveOptions *options, Profile *profile,
+void prove_run(const SnapshotStore *snapshots, const ProveOptions *options, Profile *profile,
                Capture *capture, Progress *progress);

@@ -8,7 +8,7 @@
 G_STATIC_ASSERT(RIG_MAX_COPIES *(uint64_t)COPY_DISTANCE <= RIG_CODE_BYTES);
 G_STATIC_ASSERT(offsetof(PatchSlots, spill) == REPLAY_PEEK_WORDS * sizeof(uint64_t));
 
-static const Range *range_of(const Rig *rig, guint index)
+static const CodeRange *range_of(const Rig *rig, guint index)
 {
     return rig->patch->ranges->pdata[index];
 }
@@ -63,7 +63,7 @@ static bool has_same_code(const Rig *rig, guint index)
     g_autofree uint8_t *expected = g_malloc(size), *found = g_malloc(size);
 
     patch_image(rig->patch, NULL, index, expected);
-    return long_window_read(rig->stage->replay->window, range_of(rig, index)->start, found, size) ==
+    return snapshot_read(rig->stage->replay->window, range_of(rig, index)->start, found, size) ==
                size &&
            memcmp(expected, found, size) == 0;
 }
@@ -165,7 +165,7 @@ static void interpret(const Rig *rig, RigRun *run)
 {
     ReplayRun *outcome = &run->outcome;
     uint64_t origin = patch_origin(rig->copies[run->copy], outcome->registers.rip);
-    const Range *range = patch_range_at(rig->patch, origin);
+    const CodeRange *range = patch_range_at(rig->patch, origin);
     PatchSlots slots;
 
     memcpy(&slots, outcome->peeked, sizeof outcome->peeked);

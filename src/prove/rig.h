@@ -1,8 +1,8 @@
 // A patch installed in a stage, with a copy of its code for each pass.
 #pragma once
 
+#include "arch/x86/variant/patch.h"
 #include "prove/stage.h"
-#include "x86/variant_patch.h"
 
 #define RIG_MAX_COPIES 5
 #define RIG_CODE_BYTES UINT64_C(0x100000) // the rest of its arena is free

@@ -1,6 +1,6 @@
 #include "prove/series.h"
 
-#include "blame/saving.h"
+#include "analysis/explain/saving.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "prove/stage.h"
 
+#include "arch/x86/variant/variant.h"
 #include "base/clock.h"
-#include "x86/variant.h"
 
 #include <elf.h>
 #include <math.h>
@@ -53,7 +53,7 @@ static void map_stream(Stage *stage)
 }
 
 // The first run takes the page faults, and the second says how long the window is.
-Stage *stage_new(const LongWindow *window, GError **error)
+Stage *stage_new(const Snapshot *window, GError **error)
 {
     Replay *replay = replay_new(window, error);
 
@@ -118,32 +118,32 @@ const char *stage_ending(const Stage *stage, const ReplayRun *run)
 }
 
 // The bias of the ELF file whose header is mapped at `header_addr`; 0 if there is none.
-static uint64_t bias_of(const LongWindow *window, uint64_t header_addr)
+static uint64_t bias_of(const Snapshot *window, uint64_t header_addr)
 {
     Elf64_Ehdr header = { 0 };
 
-    long_window_read(window, header_addr, (uint8_t *)&header, sizeof header);
+    snapshot_read(window, header_addr, (uint8_t *)&header, sizeof header);
     for (size_t i = 0;
          !memcmp(header.e_ident, ELFMAG, SELFMAG) && i < MIN(header.e_phnum, MOST_SEGMENTS); i++) {
         Elf64_Phdr segment = { 0 };
 
-        long_window_read(window, header_addr + header.e_phoff + i * sizeof segment,
-                         (uint8_t *)&segment, sizeof segment);
+        snapshot_read(window, header_addr + header.e_phoff + i * sizeof segment,
+                      (uint8_t *)&segment, sizeof segment);
         if (segment.p_type == PT_LOAD)
             return header_addr - (segment.p_vaddr - segment.p_offset);
     }
     return 0;
 }
 
-static bool has_code(const LongWindow *window, const Site *site, uint64_t bias)
+static bool has_code(const Snapshot *window, const Site *site, uint64_t bias)
 {
     uint8_t bytes[INSN_MAX_BYTES];
 
-    return long_window_read(window, site->elf_addr + bias, bytes, site->length) == site->length &&
+    return snapshot_read(window, site->elf_addr + bias, bytes, site->length) == site->length &&
            memcmp(bytes, site->bytes, site->length) == 0;
 }
 
-bool stage_locate(const LongWindow *window, const Profile *profile, SiteId site, uint64_t *bias)
+bool stage_locate(const Snapshot *window, const Profile *profile, SiteId site, uint64_t *bias)
 {
     const Site *wanted = profile_site(profile, site);
     const Object *object = profile_object(profile, wanted->object);

@@ -1,9 +1,9 @@
-// One long window made ready for experiments: its replay, a stream, and a survey of where the
+// One snapshot made ready for experiments: its replay, a stream, and a survey of where the
 // unchanged code spends its time.
 #pragma once
 
 #include "profile/profile.h"
-#include "sandbox/replay.h"
+#include "sandbox/replay/replay.h"
 
 #define STAGE_STREAM_BYTES (UINT64_C(32) << 20)
 #define STAGE_CUT_SHORT \
@@ -20,12 +20,12 @@ typedef struct {
     GArray *samples;  // of the survey
 } Stage;
 
-Stage *stage_new(const LongWindow *window, GError **error);
+Stage *stage_new(const Snapshot *window, GError **error);
 void stage_free(Stage *stage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stage, stage_free)
 
 // Gives what must be added to the site's ELF address. False if the process does not have its code.
-bool stage_locate(const LongWindow *window, const Profile *profile, SiteId site, uint64_t *bias);
+bool stage_locate(const Snapshot *window, const Profile *profile, SiteId site, uint64_t *bias);
 // Samples the unchanged code until there are enough samples for stage_share() to be precise.
 void stage_survey_fully(Stage *stage);
 // The share of the window's first `span_ns` that it spends in the scope, and its standard error.

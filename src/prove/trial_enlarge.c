@@ -44,14 +44,14 @@ static uint64_t accessed_addr(const Patch *patch, const StubRegisters *registers
            (uint64_t)memory->displacement;
 }
 
-static bool suits_huge_pages(const LongWindow *window, const MapsEntry *entry)
+static bool suits_huge_pages(const Snapshot *window, const MapsEntry *entry)
 {
-    size_t first = long_window_seek(window, entry->start);
-    size_t end = long_window_seek(window, entry->end);
+    size_t first = snapshot_seek(window, entry->start);
+    size_t end = snapshot_seek(window, entry->end);
     uint64_t grown_bytes = 0, reached = 0;
 
     for (size_t i = first; i < end; i++) {
-        uint64_t runtime_addr = long_window_entry(window, i)->runtime_addr;
+        uint64_t runtime_addr = snapshot_entry(window, i)->runtime_addr;
 
         grown_bytes += runtime_addr >= reached ? REPLAY_HUGE_PAGE_BYTES : 0;
         reached = (runtime_addr | (REPLAY_HUGE_PAGE_BYTES - 1)) + 1;
@@ -64,7 +64,7 @@ static bool suits_huge_pages(const LongWindow *window, const MapsEntry *entry)
 // Marks the mappings that some of the executions access. `entries` is a copy of the window's.
 static const char *choose_mappings(Rig *rig, uint64_t executions, MapsEntry *entries)
 {
-    const LongWindow *window = rig->stage->replay->window;
+    const Snapshot *window = rig->stage->replay->window;
     const char *problem = TRIAL_NO_SMALL_PAGES;
 
     for (int i = 1; i <= PROBES; i++) {
@@ -120,7 +120,7 @@ static const char *time_rounds(const Trial *trial, Rig *rigs[2], uint64_t execut
 static const char *compare(const Trial *trial, Rig *rig, Maps *enlarged, uint64_t executions,
                            CrossoverResult *result)
 {
-    LongWindow window = *trial->stage->replay->window;
+    Snapshot window = *trial->stage->replay->window;
 
     window.maps = enlarged;
     g_autoptr(Stage) stage = stage_new(&window, NULL);

@@ -32,7 +32,7 @@ typedef struct {
     size_t leg_count;
     bool disturbed;  // in this round
     double empty_ns; // what it takes to start and stop a leg
-} Bout;
+} PairedRun;
 
 static uint64_t most_executions(const Trial *trial)
 {
@@ -41,13 +41,13 @@ static uint64_t most_executions(const Trial *trial)
     return (trial->misses ? STAGE_STREAM_BYTES : CACHED_STREAM_BYTES) / trial->patch->stride;
 }
 
-static uint64_t stream_pages(const Bout *bout)
+static uint64_t stream_pages(const PairedRun *bout)
 {
     return bout->executions * bout->rig->patch->stride / STUB_PAGE_SIZE;
 }
 
 // The last execution that began may not have ended, so it is left out.
-static const char *count_executions(Bout *bout, uint64_t most)
+static const char *count_executions(PairedRun *bout, uint64_t most)
 {
     RigRun run = { PASS_COUNT, most, .limit_ns = SPAN_NS };
 
@@ -63,7 +63,7 @@ static const char *count_executions(Bout *bout, uint64_t most)
     return lasted ? TRIAL_TOO_FEW : stage_ending(bout->rig->stage, &run.outcome);
 }
 
-static bool ends_alike(const Bout *bout, const RigRun *run)
+static bool ends_alike(const PairedRun *bout, const RigRun *run)
 {
     StubRegisters registers = run->outcome.registers;
 
@@ -73,7 +73,7 @@ static bool ends_alike(const Bout *bout, const RigRun *run)
            (!(run->flags & RUN_DIGEST) || run->outcome.digest == bout->reference.digest);
 }
 
-static size_t legs_for(const Bout *bout, uint64_t elapsed_ns)
+static size_t legs_for(const PairedRun *bout, uint64_t elapsed_ns)
 {
     uint64_t pages = stream_pages(bout);
     uint64_t wanted = MAX(elapsed_ns / LEG_NS, pages * STUB_PAGE_SIZE / LEG_STREAM_BYTES + 2);
@@ -82,7 +82,7 @@ static size_t legs_for(const Bout *bout, uint64_t elapsed_ns)
 }
 
 // A digest reads the access log, which only a whole recording pass has filled.
-static const char *verify(Bout *bout)
+static const char *verify(PairedRun *bout)
 {
     static const Pass order[] = { PASS_RECORD, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
 
@@ -103,7 +103,7 @@ static const char *verify(Bout *bout)
 }
 
 // A last leg of no executions times the starting and stopping.
-static const char *run_legs(Bout *bout, uint32_t flags, size_t first_side, double ns[][2])
+static const char *run_legs(PairedRun *bout, uint32_t flags, size_t first_side, double ns[][2])
 {
     uint64_t per_page = STUB_PAGE_SIZE / bout->rig->patch->stride;
     size_t count = MAX(bout->leg_count, 1);
@@ -131,7 +131,7 @@ static const char *run_legs(Bout *bout, uint32_t flags, size_t first_side, doubl
 
 // The cost of starting and stopping is best known after the last round. A replay of one leg is
 // entered as two halves, since legs are judged in pairs.
-static void settle_round(const Bout *bout, double ns[][2])
+static void settle_round(const PairedRun *bout, double ns[][2])
 {
     for (size_t side = 0; side < 2; side++) {
         for (size_t leg = 0; leg < bout->leg_count; leg++)
@@ -142,7 +142,7 @@ static void settle_round(const Bout *bout, double ns[][2])
 }
 
 // The variant of a read-modify-write loses stores that a baseline's leg may go on to read.
-static const char *choose_legs(Bout *bout)
+static const char *choose_legs(PairedRun *bout)
 {
     double ns[MOST_LEGS][2];
 
@@ -152,7 +152,7 @@ static const char *choose_legs(Bout *bout)
 }
 
 // The faster half of the rounds counts, so half of the places are kept for calm ones.
-static const char *add_round(Bout *bout, uint32_t flags, Crossover *crossover)
+static const char *add_round(PairedRun *bout, uint32_t flags, Crossover *crossover)
 {
     double(*ns)[2] = crossover->ns[crossover->round_count];
 
@@ -163,7 +163,7 @@ static const char *add_round(Bout *bout, uint32_t flags, Crossover *crossover)
     return problem;
 }
 
-static const char *time_rounds(Bout *bout, uint32_t flags, uint64_t deadline_ns,
+static const char *time_rounds(PairedRun *bout, uint32_t flags, uint64_t deadline_ns,
                                CrossoverResult *result)
 {
     Crossover crossover = { .leg_count = MAX(bout->leg_count, 2) };
@@ -181,7 +181,8 @@ static const char *time_rounds(Bout *bout, uint32_t flags, uint64_t deadline_ns,
     return NULL;
 }
 
-static bool heed_sprints(const Trial *trial, const Bout *bout, double baseline_ns, Reading *reading)
+static bool heed_sprints(const Trial *trial, const PairedRun *bout, double baseline_ns,
+                         Reading *reading)
 {
     double each_ns = baseline_ns / (double)bout->executions;
     bool busy = trial->patch->stride >= BUSY_BYTES_PER_NS * each_ns * (1 - reading->gain);
@@ -194,7 +195,7 @@ static bool heed_sprints(const Trial *trial, const Bout *bout, double baseline_n
 const char *trial_time(const Trial *trial, Reading *reading)
 {
     g_autoptr(Rig) rig = rig_new(trial->stage, trial->patch, passes, G_N_ELEMENTS(passes));
-    Bout bout = { .rig = rig, .empty_ns = INFINITY };
+    PairedRun bout = { .rig = rig, .empty_ns = INFINITY };
     bool evicts = trial->misses;
     const char *problem = count_executions(&bout, most_executions(trial)) ?: verify(&bout) ?: choose_legs(&bout);
     uint64_t halfway_ns = trial->deadline_ns / 2 + clock_now_ns() / 2;

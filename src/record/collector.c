@@ -1,7 +1,7 @@
 #include "record/collector.h"
 
 #include "base/clock.h"
-#include "target/perf_spec.h"
+#include "perf/spec.h"
 #include "target/task.h"
 
 #define CLOCK_EVENT 0 // the tracer samples only when the first event is CPU time
@@ -100,7 +100,7 @@ static void apply_sample(Collector *collector, const Note *note)
         .event = CLOCK_EVENT,
         .thread = thread_of(collector, note->pid, note->tid),
         .site = capture_site(collector->capture, note->pid, note->sample.runtime_addr),
-        .stack = snapshot_unwind(note->snapshot, collector->capture, note->pid),
+        .stack = stack_copy_unwind(note->stack_copy, collector->capture, note->pid),
         .kind = note->sample.kind,
     };
     if (!note->sample.cpu_ns)

@@ -2,10 +2,10 @@
 // order. It is the only user of both while the program runs.
 #pragma once
 
-#include "profile/perf_feed.h"
-#include "profile/recording.h"
+#include "perf/feed.h"
 #include "record/plan.h"
 #include "record/windows.h"
+#include "store/recording.h"
 
 typedef struct {
     const Plan *plan;

@@ -14,7 +14,7 @@ static void clear_note(gpointer data)
     Note *note = data;
 
     g_free(note->text);
-    g_free(note->snapshot);
+    g_free(note->stack_copy);
     g_clear_pointer(&note->maps, maps_free);
 }
 

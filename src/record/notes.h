@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/maps.h"
-#include "record/snapshot.h"
-#include "target/tracer.h"
+#include "record/stack_copy.h"
+#include "target/ptrace/tracer.h"
 
 typedef enum {
     NOTE_NEWS,
@@ -18,10 +18,10 @@ typedef enum {
 typedef struct {
     NoteKind kind;
     pid_t pid, tid;
-    uint64_t time_ns;   // when it was posted; the thread had not run on by then
-    char *text;         // NOTE_NAME, NOTE_WARNING
-    Maps *maps;         // NOTE_MAPS, NOTE_WINDOW
-    Snapshot *snapshot; // NOTE_WINDOW, and NOTE_SAMPLE for -g
+    uint64_t time_ns;      // when it was posted; the thread had not run on by then
+    char *text;            // NOTE_NAME, NOTE_WARNING
+    Maps *maps;            // NOTE_MAPS, NOTE_WINDOW
+    StackCopy *stack_copy; // NOTE_WINDOW, and NOTE_SAMPLE for -g
     union {
         TaskNews news;
         struct {

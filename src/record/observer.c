@@ -1,8 +1,8 @@
 #include "record/observer.h"
 
+#include "arch/insn.h"
 #include "base/clock.h"
 #include "target/task.h"
-#include "x86/insn.h"
 
 #include <sys/mman.h>
 
@@ -47,14 +47,14 @@ static bool holds(const CodeRanges *code, uint64_t runtime_addr)
 }
 
 // The process may be gone by the time that the collector gets to its sample.
-static void post_maps(Observer *observer, const Glimpse *glimpse, uint64_t now_ns)
+static void post_maps(Observer *observer, const ThreadStop *thread_stop, uint64_t now_ns)
 {
-    CodeRanges *code = g_hash_table_lookup(observer->code, GINT_TO_POINTER(glimpse->pid));
+    CodeRanges *code = g_hash_table_lookup(observer->code, GINT_TO_POINTER(thread_stop->pid));
 
-    if (code && now_ns - code->read_ns < REFRESH_NS && holds(code, glimpse->regs->rip))
+    if (code && now_ns - code->read_ns < REFRESH_NS && holds(code, thread_stop->regs->rip))
         return;
 
-    Maps *maps = maps_read(glimpse->tid, MAPS_PLAIN, NULL);
+    Maps *maps = maps_read(thread_stop->tid, MAPS_PLAIN, NULL);
     if (!maps)
         return;
     code = g_malloc0(sizeof *code + maps->count * sizeof *code->ranges);
@@ -64,61 +64,61 @@ static void post_maps(Observer *observer, const Glimpse *glimpse, uint64_t now_n
         code->ranges[code->count].end = entry->end;
         code->count += (entry->prot & PROT_EXEC) != 0;
     }
-    g_hash_table_insert(observer->code, GINT_TO_POINTER(glimpse->pid), code);
-    notes_post(observer->setup.notes, (Note){ NOTE_MAPS, glimpse->pid, .maps = maps });
+    g_hash_table_insert(observer->code, GINT_TO_POINTER(thread_stop->pid), code);
+    notes_post(observer->setup.notes, (Note){ NOTE_MAPS, thread_stop->pid, .maps = maps });
 }
 
-static void post_name(Observer *observer, const Glimpse *glimpse, uint64_t now_ns)
+static void post_name(Observer *observer, const ThreadStop *thread_stop, uint64_t now_ns)
 {
-    ThreadBook *book = book_of(observer, glimpse->tid);
+    ThreadBook *book = book_of(observer, thread_stop->tid);
     TaskUsage usage;
 
-    if (now_ns - book->named_ns < REFRESH_NS || !task_usage(glimpse->tid, &usage))
+    if (now_ns - book->named_ns < REFRESH_NS || !task_usage(thread_stop->tid, &usage))
         return;
     book->named_ns = now_ns;
-    notes_post(observer->setup.notes,
-               (Note){ NOTE_NAME, glimpse->pid, glimpse->tid, .text = g_strdup(usage.name) });
+    notes_post(observer->setup.notes, (Note){ NOTE_NAME, thread_stop->pid, thread_stop->tid,
+                                              .text = g_strdup(usage.name) });
 }
 
-static void post_sample(Observer *observer, const Glimpse *glimpse, uint64_t now_ns)
+static void post_sample(Observer *observer, const ThreadStop *thread_stop, uint64_t now_ns)
 {
-    Note note = { NOTE_SAMPLE, glimpse->pid, glimpse->tid,
-                  .sample = { glimpse->regs->rip, glimpse->cpu_ns, glimpse->kind } };
+    Note note = { NOTE_SAMPLE, thread_stop->pid, thread_stop->tid,
+                  .sample = { thread_stop->regs->rip, thread_stop->cpu_ns, thread_stop->kind } };
 
     if (!observer->setup.plan->perf) {
-        post_maps(observer, glimpse, now_ns);
-        post_name(observer, glimpse, now_ns);
+        post_maps(observer, thread_stop, now_ns);
+        post_name(observer, thread_stop, now_ns);
     }
-    if (glimpse->kind == SAMPLE_SYSCALL)
+    if (thread_stop->kind == SAMPLE_SYSCALL)
         note.sample.runtime_addr -= SYSCALL_BYTES;
     if (observer->setup.options->stacks)
-        note.snapshot = snapshot_take(glimpse, SAMPLE_STACK_BYTES);
+        note.stack_copy = stack_copy_take(thread_stop, SAMPLE_STACK_BYTES);
     notes_post(observer->setup.notes, note);
 }
 
-static bool is_window_due(const Observer *observer, const Glimpse *glimpse)
+static bool is_window_due(const Observer *observer, const ThreadStop *thread_stop)
 {
     const ObserverSetup *setup = &observer->setup;
     uint64_t now_ns = clock_now_ns();
 
     return setup->plan->windows && now_ns >= setup->begin_ns &&
-           windows_are_due(setup->windows, glimpse, now_ns - setup->begin_ns);
+           windows_are_due(setup->windows, thread_stop, now_ns - setup->begin_ns);
 }
 
-static void on_glimpse(void *context, const Glimpse *glimpse)
+static void on_thread_stop(void *context, const ThreadStop *thread_stop)
 {
     Observer *observer = context;
     const ObserverSetup *setup = &observer->setup;
     uint64_t now_ns = clock_now_ns();
-    bool is_sample = glimpse->kind == SAMPLE_SKIDDED ? setup->plan->tracer_samples_user
-                                                     : setup->plan->tracer_samples_kernel;
+    bool is_sample = thread_stop->kind == SAMPLE_SKIDDED ? setup->plan->tracer_samples_user
+                                                         : setup->plan->tracer_samples_kernel;
 
     if (is_sample && now_ns >= setup->begin_ns)
-        post_sample(observer, glimpse, now_ns);
-    if (is_window_due(observer, glimpse)) {
-        ThreadBook *book = book_of(observer, glimpse->tid);
+        post_sample(observer, thread_stop, now_ns);
+    if (is_window_due(observer, thread_stop)) {
+        ThreadBook *book = book_of(observer, thread_stop->tid);
 
-        windows_take(setup->windows, glimpse, book->span_ns, setup->notes);
+        windows_take(setup->windows, thread_stop, book->span_ns, setup->notes);
         book->span_ns = 0;
     }
 }
@@ -160,8 +160,8 @@ TracerObserver observer_new(ObserverSetup setup)
 
     *observer = (Observer){ setup, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-    return (
-        TracerObserver){ observer, on_glimpse, on_used_cpu, on_wants_stop, on_news, on_warning };
+    return (TracerObserver){ observer,      on_thread_stop, on_used_cpu,
+                             on_wants_stop, on_news,        on_warning };
 }
 
 void observer_clear(TracerObserver *observer)

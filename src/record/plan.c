@@ -1,8 +1,8 @@
 #include "record/plan.h"
 
 #include "base/error.h"
-#include "target/host.h"
-#include "target/perf_spec.h"
+#include "perf/spec.h"
+#include "target/host/host.h"
 #include "target/task.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "record/collector.h"
 #include "record/recount.h"
 #include "record/supervisor.h"
-#include "target/calibrate.h"
+#include "target/host/calibrate.h"
 #include "target/perf_sampler.h"
 #include "target/signals.h"
 #include "target/task.h"
@@ -27,18 +27,18 @@ typedef struct {
     pid_t pid;
     PerfSampler *sampler;
     Notes *notes;
-    Keeper *keeper;
+    SnapshotStore *snapshots;
     Supervisor *supervisor;
     TracerOutcome outcome;
     bool ended;
     Rerun *rerun;
     GError *file_error;
-} Session;
+} RecordSession;
 
-static void session_clear(Session *session)
+static void session_clear(RecordSession *session)
 {
     g_clear_pointer(&session->supervisor, supervisor_free);
-    g_clear_pointer(&session->keeper, keeper_free);
+    g_clear_pointer(&session->snapshots, snapshot_store_free);
     g_clear_pointer(&session->notes, notes_free);
     g_clear_pointer(&session->sampler, perf_sampler_free);
     collector_clear(&session->collector);
@@ -47,7 +47,7 @@ static void session_clear(Session *session)
     plan_clear(&session->plan);
     g_clear_error(&session->file_error);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordSession, session_clear)
 
 static void name_attached(Profile *profile, pid_t pid)
 {
@@ -64,7 +64,7 @@ static void name_attached(Profile *profile, pid_t pid)
         profile_set_command(profile, (char **)words->pdata);
 }
 
-static void describe_run(const Session *session)
+static void describe_run(const RecordSession *session)
 {
     g_autofree char *cpu_name = calibrate_cpu_name();
     Profile *profile = session->profile;
@@ -89,7 +89,7 @@ static void allow_many_files(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static bool start_perf(Session *session, GError **error)
+static bool start_perf(RecordSession *session, GError **error)
 {
     const Plan *plan = &session->plan;
     PerfSamplerOptions options = { plan->specs,        session->pid,    session->launch,
@@ -101,7 +101,7 @@ static bool start_perf(Session *session, GError **error)
     return session->sampler;
 }
 
-static void note_time(Session *session, uint64_t now_ns)
+static void note_time(RecordSession *session, uint64_t now_ns)
 {
     const Collector *collector = &session->collector;
 
@@ -109,7 +109,7 @@ static void note_time(Session *session, uint64_t now_ns)
     session->profile->run.cpu_ns = collector->clocked_ns;
 }
 
-static void collect_round(Session *session)
+static void collect_round(RecordSession *session)
 {
     g_autoptr(GArray) notes = notes_take(session->notes, ROUND_NS);
 
@@ -126,13 +126,13 @@ static void collect_round(Session *session)
     }
 }
 
-static void flush(Session *session)
+static void flush(RecordSession *session)
 {
     if (!session->file_error)
         recording_flush(session->collector.writer, &session->file_error);
 }
 
-static void collect(Session *session)
+static void collect(RecordSession *session)
 {
     const Run *run = &session->profile->run;
 
@@ -152,7 +152,7 @@ static void collect(Session *session)
     }
 }
 
-static bool start_supervisor(Session *session, GError **error)
+static bool start_supervisor(RecordSession *session, GError **error)
 {
     Collector *collector = &session->collector;
     int seize_errno;
@@ -167,7 +167,7 @@ static bool start_supervisor(Session *session, GError **error)
     return !seize_errno || plan_drop_ptrace(&session->plan, seize_errno, session->profile, error);
 }
 
-static bool start_program(Session *session, GError **error)
+static bool start_program(RecordSession *session, GError **error)
 {
     g_autofree char *description = NULL;
 
@@ -185,7 +185,7 @@ static bool start_program(Session *session, GError **error)
 }
 
 // The kernel's total for a whole run also has the time after the last sample.
-static void settle_cpu_time(Session *session)
+static void settle_cpu_time(RecordSession *session)
 {
     const TracerOutcome *outcome = &session->outcome;
     const Plan *plan = &session->plan;
@@ -203,7 +203,7 @@ static void settle_cpu_time(Session *session)
                  total_ns ? "unattributed" : "left out");
 }
 
-static void warn_of_ending(const Session *session)
+static void warn_of_ending(const RecordSession *session)
 {
     int status = session->outcome.wait_status;
 
@@ -220,7 +220,7 @@ static void warn_of_ending(const Session *session)
                      "before a system call. Launch the program with unskid to avoid that bias.");
 }
 
-static void finish(Session *session)
+static void finish(RecordSession *session)
 {
     Collector *collector = &session->collector;
 
@@ -234,14 +234,14 @@ static void finish(Session *session)
     session->profile->run.wait_status = session->outcome.wait_status;
     session->profile->run.finished = true;
     flush(session);
-    if (session->keeper) {
-        prove_run(session->keeper, &session->options->prove, session->profile, collector->capture,
-                  session->options->progress);
+    if (session->snapshots) {
+        prove_run(session->snapshots, &session->options->prove, session->profile,
+                  collector->capture, session->options->progress);
         flush(session);
     }
 }
 
-static bool prepare(Session *session, GError **error)
+static bool prepare(RecordSession *session, GError **error)
 {
     const RecordOptions *options = session->options;
 
@@ -251,8 +251,8 @@ static bool prepare(Session *session, GError **error)
         return false;
     session->pid = session->launch ? launch_pid(session->launch) : session->plan.pid;
     collector_init(&session->collector, &session->plan, session->profile);
-    session->keeper = prove_keeper_new(&options->prove, !session->launch);
-    windows_offer_to(session->collector.windows, session->keeper);
+    session->snapshots = prove_snapshot_store_new(&options->prove, !session->launch);
+    windows_offer_to(session->collector.windows, session->snapshots);
     capture_map_sources(session->collector.capture, options->source_maps);
     describe_run(session);
     if (session->plan.perf && !start_perf(session, error))
@@ -262,7 +262,7 @@ static bool prepare(Session *session, GError **error)
     return true;
 }
 
-static bool add_counts(Session *session, GError **error)
+static bool add_counts(RecordSession *session, GError **error)
 {
     g_clear_pointer(&session->sampler, perf_sampler_free);
     g_clear_pointer(&session->launch, launch_free);
@@ -275,7 +275,7 @@ static bool add_counts(Session *session, GError **error)
 
 static bool run_session(const RecordOptions *options, Profile *profile, GError **error)
 {
-    g_auto(Session) session = { .options = options, .profile = profile };
+    g_auto(RecordSession) session = { .options = options, .profile = profile };
 
     if (!plan_choose(options, &session.plan, profile, error) ||
         !recording_check_path(options->path, error) || !prepare(&session, error) ||

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "record/counted.h"
+#include "record/counting/counted.h"
 
 #include <sys/wait.h>
 

@@ -2,9 +2,9 @@
 // same site in both wherever its file was mapped.
 #pragma once
 
-#include "profile/capture.h"
+#include "capture/capture.h"
+#include "record/counting/rerun.h"
 #include "record/record.h"
-#include "record/rerun.h"
 
 // Counts the program, and warns if it plainly did other work than when it was sampled.
 bool recount(const RecordOptions *options, Rerun *rerun, Profile *profile, Capture *capture,

@@ -19,7 +19,7 @@ typedef struct {
     Profile *profile;
     SpaceId space;
     bool *touched; // by entry of the note's maps
-} Walk;
+} RegionScan;
 
 Regions *regions_new(void)
 {
@@ -32,7 +32,7 @@ void regions_free(Regions *regions)
     g_free(regions);
 }
 
-static bool has_huge_pages(const Walk *walk, const MapsEntry *entry)
+static bool has_huge_pages(const RegionScan *walk, const MapsEntry *entry)
 {
     Regions *regions = walk->regions;
     uint64_t start_ns = clock_now_ns();
@@ -52,9 +52,9 @@ static bool has_huge_pages(const Walk *walk, const MapsEntry *entry)
     return known && known->huge_pages;
 }
 
-static void add_mapping(const Walk *walk, const MapsEntry *entry)
+static void add_mapping(const RegionScan *walk, const MapsEntry *entry)
 {
-    uint64_t stack_addr = snapshot_stack_addr(walk->note->snapshot);
+    uint64_t stack_addr = stack_copy_addr(walk->note->stack_copy);
     Region region = { walk->space, entry->start, entry->end,
                       .huge_pages = has_huge_pages(walk, entry) };
 
@@ -77,7 +77,7 @@ static bool may_hold_globals(const Maps *maps, const MapsEntry *entry)
            (entry > maps->entries && entry[-1].inode && entry[-1].end == entry->start);
 }
 
-static void add_address(const Walk *walk, uint64_t runtime_addr)
+static void add_address(const RegionScan *walk, uint64_t runtime_addr)
 {
     const Maps *maps = walk->note->maps;
     const MapsEntry *entry = maps_find(maps, runtime_addr);
@@ -97,7 +97,9 @@ void regions_add(Regions *regions, const Note *note, const Trace *trace, Capture
 {
     g_autofree bool *touched = g_new0(bool, note->maps->count);
     g_autofree uint32_t *runs = g_new0(uint32_t, profile->sites->len);
-    Walk walk = { regions, note, capture, profile, capture_space(capture, note->pid), touched };
+    RegionScan walk = {
+        regions, note, capture, profile, capture_space(capture, note->pid), touched
+    };
     const Access *access = (const Access *)trace->accesses->data;
 
     for (guint i = 0; i < trace->steps->len; i++) {

@@ -35,9 +35,9 @@ static TracerOptions tracer_options(const Supervisor *supervisor)
         .pid = supervisor->launch ? launch_pid(supervisor->launch) : plan->pid,
         .launched = supervisor->launch,
         .tick_ns = tick_ns * (1 + (g_get_num_processors() - 1) / CPUS_AT_FULL_RATE),
-        .glimpse_ns = wants_more                    ? period_ns
-                      : plan->tracer_samples_kernel ? tick_ns
-                                                    : 0,
+        .interrupt_ns = wants_more                    ? period_ns
+                        : plan->tracer_samples_kernel ? tick_ns
+                                                      : 0,
         .detail_ns = wants_more ? period_ns * tick_ns / (tick_ns - period_ns) : 0,
         .frugal = !supervisor->setup.options->frequency_hz,
     };

@@ -2,13 +2,13 @@
 
 #include "record/regions.h"
 #include "record/schedule.h"
-#include "sandbox/window.h"
+#include "sandbox/window/window.h"
 
 #include <stdatomic.h>
 
 #define STACK_BYTES (64 << 10)
 #define SEEN_BITS 20
-#define LONG_WINDOWS 20
+#define SNAPSHOTS 20
 #define MANY_LOST 0.2
 
 struct Windows {
@@ -18,7 +18,7 @@ struct Windows {
     WindowRunner *runner;
     Schedule schedule;
     Regions *regions;
-    Keeper *keeper;
+    SnapshotStore *snapshots;
     uint64_t keeping_ns; // part of the last pause, but not of the schedule's allowance
     bool prepared;
     unsigned failures;
@@ -32,7 +32,7 @@ typedef struct {
     Windows *windows;
     Capture *capture;
     pid_t pid;
-} Namer;
+} SiteNamer;
 
 Windows *windows_new(void)
 {
@@ -43,9 +43,9 @@ Windows *windows_new(void)
     return windows;
 }
 
-void windows_offer_to(Windows *windows, Keeper *keeper)
+void windows_offer_to(Windows *windows, SnapshotStore *snapshots)
 {
-    windows->keeper = keeper;
+    windows->snapshots = snapshots;
 }
 
 void windows_free(Windows *windows)
@@ -67,14 +67,14 @@ void windows_add_cpu(Windows *windows, uint64_t cpu_ns)
     windows->unscheduled_ns += cpu_ns;
 }
 
-bool windows_are_due(Windows *windows, const Glimpse *glimpse, uint64_t wall_ns)
+bool windows_are_due(Windows *windows, const ThreadStop *thread_stop, uint64_t wall_ns)
 {
-    if (windows->taken || (glimpse && !glimpse->can_run_on))
+    if (windows->taken || (thread_stop && !thread_stop->can_run_on))
         return false;
     schedule_add_cpu(&windows->schedule, windows->unscheduled_ns);
     windows->unscheduled_ns = 0;
     return schedule_is_due(&windows->schedule, wall_ns,
-                           glimpse && !*seen_at(windows, glimpse->regs->rip));
+                           thread_stop && !*seen_at(windows, thread_stop->regs->rip));
 }
 
 // Once there are some of full length, more places matter more than longer stays.
@@ -82,7 +82,7 @@ static WindowLimits next_limits(const Windows *windows)
 {
     WindowLimits limits = WINDOW_DEFAULT_LIMITS;
 
-    if (windows->effort >= LONG_WINDOWS) {
+    if (windows->effort >= SNAPSHOTS) {
         limits.steps /= 2;
         limits.time_ns /= 2;
     }
@@ -100,7 +100,7 @@ static void note_failure(Windows *windows, const GError *error, Notes *notes)
                                                                  error->message) });
 }
 
-void windows_take(Windows *windows, const Glimpse *glimpse, uint64_t span_ns, Notes *notes)
+void windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span_ns, Notes *notes)
 {
     uint64_t start_ns = clock_now_ns();
     g_autoptr(GError) error = NULL;
@@ -110,24 +110,24 @@ void windows_take(Windows *windows, const Glimpse *glimpse, uint64_t span_ns, No
     // The first sandbox takes a stop of its own, so that no pause is longer than the others.
     if (!windows->prepared) {
         windows->prepared = true;
-        window_prepare(windows->runner, glimpse->tid, NULL);
+        window_prepare(windows->runner, thread_stop->tid, NULL);
         return;
     }
-    if (!thread_state_read(glimpse->pid, glimpse->tid, &state, &error) ||
+    if (!thread_state_read(thread_stop->pid, thread_stop->tid, &state, &error) ||
         !window_run(windows->runner, &state, &limits, &error)) {
         note_failure(windows, error, notes);
         return;
     }
 
     Note note = { NOTE_WINDOW,
-                  glimpse->pid,
-                  glimpse->tid,
-                  .maps = maps_read(glimpse->tid, MAPS_PLAIN, NULL),
-                  .snapshot = snapshot_take(glimpse, STACK_BYTES),
+                  thread_stop->pid,
+                  thread_stop->tid,
+                  .maps = maps_read(thread_stop->tid, MAPS_PLAIN, NULL),
+                  .stack_copy = stack_copy_take(thread_stop, STACK_BYTES),
                   .window.span_ns = span_ns };
     note.window.pause_ns = clock_now_ns() - start_ns;
-    if (windows->keeper)
-        windows->keeping_ns = keeper_offer(windows->keeper, &state);
+    if (windows->snapshots)
+        windows->keeping_ns = snapshot_store_offer(windows->snapshots, &state);
     windows->failures = 0;
     windows->taken = true;
     notes_post(notes, note);
@@ -141,7 +141,7 @@ void windows_await(Windows *windows)
 
 static SiteId name_site(void *context, uint64_t runtime_addr, const uint8_t *bytes, size_t length)
 {
-    const Namer *namer = context;
+    const SiteNamer *namer = context;
     SiteId site =
         capture_site_with_code(namer->capture, namer->pid, runtime_addr, bytes, (unsigned)length);
 
@@ -170,13 +170,13 @@ void windows_store(Windows *windows, const Note *note, Window window, Capture *c
 
     if (note->maps)
         capture_add_maps(capture, note->pid, note->maps);
-    window_finish(windows->runner, name_site, &(Namer){ windows, capture, note->pid }, &result);
+    window_finish(windows->runner, name_site, &(SiteNamer){ windows, capture, note->pid }, &result);
     count_end(windows, &result, note->window.pause_ns);
     window.pause_ns = note->window.pause_ns + windows->keeping_ns;
     windows->taken = false;
 
     window.space = capture_space(capture, note->pid);
-    window.stack = snapshot_unwind(note->snapshot, capture, note->pid);
+    window.stack = stack_copy_unwind(note->stack_copy, capture, note->pid);
     window.span_ns = note->window.span_ns;
     window.step_count = result.trace->steps->len;
     window.end = result.end;

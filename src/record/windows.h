@@ -2,22 +2,22 @@
 // collector then stores it, and until it has, there is no other.
 #pragma once
 
-#include "prove/keeper.h"
+#include "prove/snapshot_store.h"
 #include "record/notes.h"
 
 typedef struct Windows Windows;
 
 Windows *windows_new(void);
-// Offers the keeper each thread that is stopped for a window. It may be NULL.
-void windows_offer_to(Windows *windows, Keeper *keeper);
+// Offers the snapshots each thread that is stopped for a window. It may be NULL.
+void windows_offer_to(Windows *windows, SnapshotStore *snapshots);
 void windows_free(Windows *windows);
 
 // For the supervisor. `wall_ns` is since the recording began.
 void windows_add_cpu(Windows *windows, uint64_t cpu_ns);
-// `glimpse` is NULL if the thread is not stopped yet.
-bool windows_are_due(Windows *windows, const Glimpse *glimpse, uint64_t wall_ns);
+// `thread_stop` is NULL if the thread is not stopped yet.
+bool windows_are_due(Windows *windows, const ThreadStop *thread_stop, uint64_t wall_ns);
 // Posts a note of the window, or a warning. `span_ns` is the CPU time that it stands for.
-void windows_take(Windows *windows, const Glimpse *glimpse, uint64_t span_ns, Notes *notes);
+void windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span_ns, Notes *notes);
 // Waits until the last window is stored. The sandbox dies with the supervisor's thread.
 void windows_await(Windows *windows);
 

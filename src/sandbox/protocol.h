@@ -11,7 +11,7 @@
 
 #ifndef __ASSEMBLER__
 
-#include "x86/log_slots.h"
+#include "arch/x86/translate/log_slots.h"
 
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "target/perf_spec.h"
+#include "perf/spec.h"
 #include "target/task.h"
 
 #include <asm/perf_regs.h>

@@ -4,7 +4,7 @@
 // is busy reading debug information.
 #pragma once
 
-#include "profile/perf_feed.h"
+#include "perf/feed.h"
 
 #include <sys/types.h>
 

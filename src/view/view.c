@@ -1,6 +1,6 @@
 #include "view/view.h"
 
-#include "blame/counted.h"
+#include "report/counted.h"
 #include "view/name.h"
 #include "view/place.h"
 #include "view/suggest.h"

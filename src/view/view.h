@@ -4,7 +4,7 @@
 // Narrowing to a function leaves shares as fractions of the whole profile.
 #pragma once
 
-#include "blame/rollup.h"
+#include "report/rollup.h"
 #include "view/page.h"
 #include "view/place.h"
 

@@ -1,11 +1,12 @@
 // Reads the input as a listing and draws conclusions from it, since odd code is input to those too.
-#include "blame/report.h"
+#include "analysis/analyse.h"
 #include "fuzz/fuzz.h"
-#include "import/listing.h"
+#include "import/listing/listing.h"
+#include "report/report.h"
 
 static void check_report(const Profile *profile, const char *event)
 {
-    g_autoptr(Report) report = report_new(profile, &(ReportOptions){ .event = event }, NULL);
+    g_autoptr(Report) report = analyse_profile(profile, &(ReportOptions){ .event = event }, NULL);
     double blamed = 0;
 
     for (guint i = 0; report && i < report->findings->len; i++)

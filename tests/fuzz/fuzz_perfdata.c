@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.h"
-#include "import/input.h"
-#include "import/perfdata.h"
+#include "import/common/input.h"
+#include "import/perfdata/perfdata.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
-#include "blame/reconcile.h"
 #include "fuzz/fuzz.h"
-#include "import/perfstat.h"
+#include "import/perfstat/perfstat.h"
+#include "report/reconcile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

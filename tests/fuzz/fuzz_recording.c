@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.h"
-#include "profile/recording.h"
 #include "profile/trace.h"
+#include "store/recording.h"
 
 // Follows every reference, as the views do.
 static void use_sites(const Profile *profile)

@@ -1,4 +1,4 @@
-#include "import/perfstat.h"
+#include "import/perfstat/perfstat.h"
 #include "profile/stat_event.h"
 
 #define HEADING " Performance counter stats for './sum':\n\n"

@@ -1,5 +1,5 @@
+#include "perf/names.h"
 #include "profile/event_kind.h"
-#include "profile/perf_names.h"
 
 static void assert_all_are(EventKind kind, const char *const *names)
 {

@@ -5,7 +5,7 @@
 void bench_clear(Bench *bench)
 {
     stage_free(bench->stage);
-    long_window_free(bench->window);
+    snapshot_free(bench->window);
     subject_free(bench->subject);
     g_assert_cmpuint(bench->budget.used_bytes, ==, 0);
 }
@@ -16,8 +16,8 @@ void bench_init(Bench *bench, const void *code)
 
     *bench = (Bench){ subject_new(code), .budget.limit_bytes = 256 << 20 };
     bench->subject->state.regs.r14 = 0;
-    bench->window = long_window_take(&bench->subject->state, NULL, &bench->budget,
-                                     clock_now_ns() + 60 * NS_PER_S, &error);
+    bench->window = snapshot_take(&bench->subject->state, NULL, &bench->budget,
+                                  clock_now_ns() + 60 * NS_PER_S, &error);
     g_assert_no_error(error);
     bench->stage = stage_new(bench->window, &error);
     g_assert_no_error(error);

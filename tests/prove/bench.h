@@ -12,7 +12,7 @@
 typedef struct {
     Subject *subject;
     PageBudget budget;
-    LongWindow *window;
+    Snapshot *window;
     Stage *stage;
 } Bench;
 

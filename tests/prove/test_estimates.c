@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "prove/crossover.h"
-#include "prove/keeper.h"
 #include "prove/reading.h"
+#include "prove/snapshot_store.h"
 #include "sandbox/subject.h"
 
 static void test_crossover_cancels_leg_lengths_and_machine_speed(void)
@@ -137,25 +137,25 @@ static void test_kept_windows_stay_within_their_cap(void)
 {
     const uint64_t cap_bytes = 1 << 20;
     g_autoptr(Subject) subject = subject_new(CODE("nop"));
-    g_autoptr(Keeper) keeper = keeper_new(cap_bytes, NS_PER_S);
+    g_autoptr(SnapshotStore) snapshots = snapshot_store_new(cap_bytes, NS_PER_S);
 
     for (int i = 0; i < 5; i++) {
-        keeper->due_ns = 0;
-        keeper_offer(keeper, &subject->state);
-        g_assert_cmpuint(keeper->budget.used_bytes, >, 0);
-        g_assert_cmpuint(keeper->budget.used_bytes, <=, cap_bytes);
-        g_assert_true(((LongWindow *)keeper->windows->pdata[0])->cut_short);
+        snapshots->due_ns = 0;
+        snapshot_store_offer(snapshots, &subject->state);
+        g_assert_cmpuint(snapshots->budget.used_bytes, >, 0);
+        g_assert_cmpuint(snapshots->budget.used_bytes, <=, cap_bytes);
+        g_assert_true(((Snapshot *)snapshots->windows->pdata[0])->cut_short);
     }
 }
 
 static void test_copying_stops_at_the_pause_limit(void)
 {
     g_autoptr(Subject) subject = subject_new(CODE("nop"));
-    g_autoptr(Keeper) keeper = keeper_new(UINT64_MAX, 0);
+    g_autoptr(SnapshotStore) snapshots = snapshot_store_new(UINT64_MAX, 0);
 
-    keeper_offer(keeper, &subject->state);
-    g_assert_cmpuint(keeper->budget.used_bytes, ==, 0);
-    g_assert_true(((LongWindow *)keeper->windows->pdata[0])->cut_short);
+    snapshot_store_offer(snapshots, &subject->state);
+    g_assert_cmpuint(snapshots->budget.used_bytes, ==, 0);
+    g_assert_true(((Snapshot *)snapshots->windows->pdata[0])->cut_short);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
-#include "blame/reconcile.h"
-#include "record/measure.h"
-#include "target/host.h"
+#include "record/counting/measure.h"
+#include "report/reconcile.h"
+#include "target/host/host.h"
 
 // Page faults take the same path as hardware events, and every host with perf can count them.
 static void test_user_and_kernel_parts_are_measured(void)

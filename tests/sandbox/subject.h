@@ -1,7 +1,7 @@
 // A stopped child process that is about to run a piece of test code.
 #pragma once
 
-#include "sandbox/window.h"
+#include "sandbox/window/window.h"
 
 // The address of this code, in Intel syntax, followed by a system call. Write braces as %{ and %}.
 #define CODE(text)                                                                             \

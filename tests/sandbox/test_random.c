@@ -1,6 +1,6 @@
 // Seeded random instruction sequences must end in the same state natively and translated.
+#include "arch/x86/decode/block.h"
 #include "sandbox/twin.h"
-#include "x86/block.h"
 
 #include <sys/mman.h>
 

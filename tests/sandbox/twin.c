@@ -1,32 +1,32 @@
 #include "sandbox/twin.h"
 
-#include "sandbox/excursion.h"
+#include "sandbox/window/run.h"
 
 #include <cpuid.h>
 
 #define STATUS_AND_DIRECTION_FLAGS 0xcd5
 
 // A window's own interface shows no values, so this goes one level below it.
-static const Excursion *run_translated(const Subject *subject)
+static const SandboxRun *run_translated(const Subject *subject)
 {
-    static Excursion excursion;
+    static SandboxRun run;
     Maps *maps = maps_read(subject->state.tid, MAPS_PLAIN, NULL);
     Placement placement;
 
-    if (!excursion.sandbox) {
+    if (!run.sandbox) {
         g_assert_true(placement_choose(subject->state.tid, maps, &placement, NULL));
-        excursion.sandbox = sandbox_start(&placement, NULL);
-        excursion.mirror = mirror_new(excursion.sandbox->pool);
-        excursion.cache = code_cache_new(excursion.sandbox, excursion.mirror);
+        run.sandbox = sandbox_start(&placement, NULL);
+        run.mirror = mirror_new(run.sandbox->pool);
+        run.cache = code_cache_new(run.sandbox, run.mirror);
     }
-    sandbox_send(excursion.sandbox, (StubRequest){ .kind = STUB_CLEAR });
-    code_cache_next_window(excursion.cache);
-    mirror_begin(excursion.mirror, subject->state.tid, maps, SUBJECT_LIMITS.bytes);
-    excursion_run(&excursion, &subject->state, TRACE_MAX_STEPS,
-                  clock_now_ns() + SUBJECT_LIMITS.time_ns);
-    g_assert_cmpstr(excursion.reason, ==, NULL);
-    g_assert_cmpint(excursion.end, ==, WINDOW_SYSCALL);
-    return &excursion;
+    sandbox_send(run.sandbox, (StubRequest){ .kind = STUB_CLEAR });
+    code_cache_next_window(run.cache);
+    mirror_begin(run.mirror, subject->state.tid, maps, SUBJECT_LIMITS.bytes);
+    sandbox_run_run(&run, &subject->state, TRACE_MAX_STEPS,
+                    clock_now_ns() + SUBJECT_LIMITS.time_ns);
+    g_assert_cmpstr(run.reason, ==, NULL);
+    g_assert_cmpint(run.end, ==, WINDOW_SYSCALL);
+    return &run;
 }
 
 static void assert_same_registers(const StubRegisters *got, const struct user_regs_struct *want)
@@ -103,7 +103,7 @@ static void assert_same_memory(const Mirror *mirror, const Subject *subject)
 void twin_assert_same_state(const void *code)
 {
     g_autoptr(Subject) subject = subject_new(code);
-    const Excursion *translated = run_translated(subject);
+    const SandboxRun *translated = run_translated(subject);
     const StubShared *shared = translated->sandbox->shared;
 
     subject_run_to(subject, shared->registers.rip - SYSCALL_BYTES);

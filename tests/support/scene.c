@@ -1,7 +1,8 @@
 #include "support/scene.h"
+#include "analysis/analyse.h"
 
+#include "arch/x86/assemble/assemble.h"
 #include "support/code.h"
-#include "x86/assemble.h"
 
 enum { THREADS = 2 };
 
@@ -103,7 +104,7 @@ const Report *scene_report(Scene *scene, const ReportOptions *options)
     if (scene->trace->steps->len)
         scene_end_window(scene, 0);
     g_clear_pointer(&scene->report, report_free);
-    scene->report = report_new(scene->profile, options, &error);
+    scene->report = analyse_profile(scene->profile, options, &error);
     g_assert_no_error(error);
     check_totals(scene->report);
     return scene->report;

@@ -2,8 +2,8 @@
 // position in the code, from 0, which is also their SiteId.
 #pragma once
 
-#include "blame/report.h"
 #include "profile/trace.h"
+#include "report/report.h"
 
 typedef struct {
     Profile *profile;

@@ -1,4 +1,4 @@
-#include "target/host.h"
+#include "target/host/host.h"
 
 #include <errno.h>
 

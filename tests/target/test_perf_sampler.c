@@ -1,7 +1,7 @@
 // Hardware events, on made-up ring buffers, since few hosts have counters.
-#include "profile/ring.h"
+#include "perf/ring.h"
+#include "perf/spec.h"
 #include "target/perf_sampler.h"
-#include "target/perf_spec.h"
 
 static struct perf_event_attr attr_of(const char *text)
 {

@@ -9,14 +9,14 @@
 
 typedef struct {
     greg_t rip, rsi, rdi;
-} Step;
+} WatchStep;
 
 static struct {
     ReplayRun *run; // NULL between runs
     uint64_t start_ns, handler_ns, start_ticks;
     uint64_t random;
     uint32_t sample_count;
-    Step last_step;
+    WatchStep last_step;
 } state;
 
 static uint64_t cpu_time_ns(void)
@@ -146,7 +146,7 @@ static bool is_next_round(const greg_t *saved)
     bool same = saved[REG_RIP] == state.last_step.rip &&
                 (saved[REG_RSI] != state.last_step.rsi || saved[REG_RDI] != state.last_step.rdi);
 
-    state.last_step = (Step){ saved[REG_RIP], saved[REG_RSI], saved[REG_RDI] };
+    state.last_step = (WatchStep){ saved[REG_RIP], saved[REG_RSI], saved[REG_RDI] };
     return same;
 }
 

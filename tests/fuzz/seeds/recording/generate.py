@@ -7,7 +7,7 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
-SCRIPT = (Path(__file__).resolve().parents[3] / "profile/version1.sql").read_text()
+SCRIPT = (Path(__file__).resolve().parents[3] / "store/version1.sql").read_text()
 LONG_ROWS = """
     INSERT INTO warnings VALUES (1, hex(zeroblob(700)));
     WITH RECURSIVE n(id) AS (SELECT 2 UNION ALL SELECT id + 1 FROM n WHERE id < 90)

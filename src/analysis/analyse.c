@@ -1,0 +1,91 @@
+#include "analysis/analyse.h"
+
+#include "analysis/blame/blame.h"
+#include "analysis/counts/counts.h"
+#include "analysis/explain/saving.h"
+#include "analysis/state/selection.h"
+#include "report/shares.h"
+
+static Analysis analysis_new(Report *report, const ReportOptions *options)
+{
+    const Profile *profile = report->profile;
+    InsnTable *insns = insn_table_new(profile);
+    guint site_count = profile->sites->len;
+
+    return (Analysis){
+        .report = report,
+        .profile = profile,
+        .options = options,
+        .event = report->event_kind,
+        .insns = insns,
+        .footprints = footprints_new(site_count),
+        .facts = facts_new(site_count),
+        .callers = callers_new(insns),
+        .attribution = attribution_new(),
+        .raw_shares = g_new0(double, site_count),
+        .surplus_shares = g_new0(double, site_count),
+        .syscalls = g_new0(Vote, site_count),
+    };
+}
+
+static void analysis_clear(Analysis *analysis)
+{
+    attribution_clear(&analysis->attribution);
+    callers_free(analysis->callers);
+    facts_free(analysis->facts);
+    footprints_free(analysis->footprints);
+    insn_table_free(analysis->insns);
+    g_free(analysis->raw_shares);
+    g_free(analysis->surplus_shares);
+    g_free(analysis->syscalls);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Analysis, analysis_clear)
+
+static int by_share(const void *a, const void *b)
+{
+    return compare_shares(((const ObjectTotal *)a)->share, ((const ObjectTotal *)b)->share);
+}
+
+static void total_objects(Report *report)
+{
+    const Profile *profile = report->profile;
+    g_autofree ObjectTotal *totals = g_new0(ObjectTotal, profile->objects->len);
+
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+        ObjectId object = profile_site(profile, tally->sample.site)->object;
+
+        totals[object].object = object;
+        totals[object].samples += tally->count;
+        totals[object].share += tally->weight > 0 ? tally->weight / report->weight : 0;
+    }
+    for (ObjectId object = 0; object < profile->objects->len; object++)
+        if (totals[object].samples || totals[object].share > 0)
+            g_array_append_val(report->objects, totals[object]);
+    g_array_sort(report->objects, by_share);
+}
+
+static bool assign_blame(Report *report, const ReportOptions *options, GError **error)
+{
+    g_auto(Analysis) analysis = analysis_new(report, options);
+
+    if (!analysis_model_windows(&analysis, error))
+        return false;
+    callers_add_samples(analysis.callers, report->tallies);
+    analysis_attribute(&analysis);
+    analysis_group(&analysis);
+    analysis_warn(&analysis);
+    return true;
+}
+
+Report *analyse_profile(const Profile *profile, const ReportOptions *options, GError **error)
+{
+    g_autoptr(Report) report = report_new(profile);
+
+    if (!selection_apply(report, options, error) || !assign_blame(report, options, error))
+        return NULL;
+    total_objects(report);
+    saving_attach(report, options);
+    report->counted = counts_analyse(report, options);
+    return g_steal_pointer(&report);
+}

@@ -1,0 +1,153 @@
+#include "analysis/explain/explain.h"
+
+#include "analysis/explain/explanation.h"
+#include "base/units.h"
+
+// Fractions of a finding that are worth a sentence.
+#define SECOND_CAUSE 0.25
+#define MOSTLY_SURPLUS 0.6
+#define DOUBT                                                                                 \
+    "The samples show much more time here than the model predicts, so this is the likeliest " \
+    "culprit nearby rather than a certain one."
+
+typedef struct {
+    void (*tell)(Explanation *explanation);
+    bool needs_no_trace;
+    const char *advice;
+} Explainer;
+
+static const Explainer explainers[CAUSE_COUNT] = {
+    [CAUSE_CACHE_MISS] = { explain_cache_miss, false,
+                           "Shrink the data, visit it in order, or prefetch it some steps ahead." },
+    [CAUSE_TLB_MISS] = { explain_tlb_miss, false,
+                         "Pack the data onto fewer pages, or ask for huge pages with "
+                         "madvise(MADV_HUGEPAGE)." },
+    [CAUSE_BRANCH_MISS] = { explain_branch_miss, false,
+                            "Compute both sides and select without a branch, or group the data so "
+                            "that the outcome comes in runs." },
+    [CAUSE_LATENCY] = { explain_latency, false,
+                        "Split the work into independent chains, such as several accumulators, or "
+                        "shorten this one." },
+    [CAUSE_THROUGHPUT] = { explain_throughput, false,
+                           "Run it less often: hoist it, cache its result, or use wider vectors." },
+    [CAUSE_DIVIDE] = { explain_divide, false,
+                       "Multiply by a precomputed reciprocal, or make the divisor a constant or a "
+                       "power of two." },
+    [CAUSE_ATOMIC] = { explain_atomic, false,
+                       "Accumulate in a local and update the shared value once per batch." },
+    [CAUSE_CONTENTION] = { explain_contention, false,
+                           "Give each thread its own cache line, and combine the results rarely." },
+    [CAUSE_STORE_FORWARD] = { explain_store_forward, false,
+                              "Build the value in a register, and store and load it at one "
+                              "width." },
+    [CAUSE_SPLIT_ACCESS] = { explain_split_access, false,
+                             "Align the data so that no access crosses a 64-byte boundary." },
+    [CAUSE_DENORMAL] = { explain_denormal, false,
+                         "Flush tiny values to zero (the FTZ and DAZ bits of MXCSR), or rescale "
+                         "the data." },
+    [CAUSE_MICROCODE] = { explain_microcode, false,
+                          "Use simpler instructions, or run this one less often." },
+    [CAUSE_PAGE_FAULT] = { explain_page_fault, true,
+                           "Reuse memory instead of freeing and mapping it again, or use huge "
+                           "pages "
+                           "or MAP_POPULATE." },
+    [CAUSE_SYSCALL] = { explain_syscall, true,
+                        "Make fewer calls: buffer, batch, or remember the result." },
+    [CAUSE_FRONTEND] = { explain_frontend, false,
+                         "Keep hot code together and small: try profile-guided optimisation, and "
+                         "less inlining or unrolling." },
+};
+
+void explanation_say(Explanation *explanation, const char *format, ...)
+{
+    va_list args;
+
+    if (explanation->text->len)
+        g_string_append_c(explanation->text, ' ');
+    va_start(args, format);
+    g_string_append_vprintf(explanation->text, format, args);
+    va_end(args);
+}
+
+bool explanation_relate(Explanation *explanation, SiteId site, Role role)
+{
+    GArray *related = explanation->finding->related;
+
+    if (site == NO_ID || site == explanation->site)
+        return false;
+    for (guint i = 0; i < related->len; i++)
+        if (g_array_index(related, Related, i).site == site)
+            return false;
+    g_array_append_vals(related, &(Related){ site, role }, 1);
+    return true;
+}
+
+static void tell_inference(Explanation *explanation)
+{
+    const BlameNote *note =
+        attribution_find_note(&explanation->analysis->attribution, explanation->site);
+
+    if (note && note->reason)
+        explanation_say(explanation, "%s", note->reason);
+    for (guint i = 0; note && i < note->related->len; i++)
+        explanation_relate(explanation, g_array_index(note->related, Related, i).site,
+                           g_array_index(note->related, Related, i).role);
+}
+
+static void tell_second_cause(Explanation *explanation, const double by_cause[CAUSE_COUNT])
+{
+    double others[CAUSE_COUNT];
+
+    memcpy(others, by_cause, sizeof others);
+    others[explanation->finding->cause] = 0;
+
+    Cause second = cause_largest(others);
+    if (others[second] >= SECOND_CAUSE * explanation->finding->share)
+        explanation_say(explanation, "%s of its time has another cause: %s.",
+                        units_percent(others[second] / explanation->finding->share).text,
+                        second == CAUSE_UNKNOWN ? "unknown" : cause_title(second));
+}
+
+static void tell_doubt(Explanation *explanation)
+{
+    const GArray *culprits = explanation->finding->culprits;
+    double surplus = 0;
+
+    for (guint i = 0; i < culprits->len; i++)
+        surplus +=
+            explanation->analysis->surplus_shares[g_array_index(culprits, SiteShare, i).site];
+    if (surplus > MOSTLY_SURPLUS * explanation->finding->share)
+        explanation_say(explanation, DOUBT);
+}
+
+void explain_withdraw_doubt(Finding *finding)
+{
+    if (g_str_has_suffix(finding->explanation, " " DOUBT))
+        finding->explanation[strlen(finding->explanation) - strlen(" " DOUBT)] = '\0';
+}
+
+void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT], Finding *finding)
+{
+    const Explainer *explainer = &explainers[finding->cause];
+    SiteId site = finding_culprit(finding);
+    Explanation explanation = { analysis,
+                                &analysis->profile->machine,
+                                finding,
+                                site,
+                                insn_table_get(analysis->insns, site),
+                                analysis->facts->by_site[site],
+                                g_string_new(""),
+                                explainer->advice };
+
+    if (explainer->needs_no_trace ||
+        (explainer->tell && explanation.facts && finding->evidence == EVIDENCE_TRACED))
+        explainer->tell(&explanation);
+    else
+        tell_inference(&explanation);
+    if (!explanation.text->len)
+        explanation_say(&explanation, "Its place next to the samples is the only evidence.");
+    tell_second_cause(&explanation, by_cause);
+    tell_doubt(&explanation);
+    finding->explanation = g_string_free(explanation.text, false);
+    finding->advice = g_strdup(explanation.advice);
+}

@@ -1,0 +1,272 @@
+// Explains the causes that lie in memory.
+#include "analysis/explain/explanation.h"
+#include "base/units.h"
+#include "model/cache.h"
+#include "model/hierarchy.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define FEW_WINDOWS 10
+#define REGULAR 0.8 // of accesses, for a stride to be the pattern
+
+static char *name_memory(const Explanation *explanation)
+{
+    static const char *const kinds[] = {
+        [REGION_ANONYMOUS] = "allocated memory",
+        [REGION_HEAP] = "the heap",
+        [REGION_STACK] = "the stack",
+        [REGION_FILE] = "a mapping of",
+        [REGION_VARIABLE] = "the global",
+    };
+    const SiteFacts *facts = explanation->facts;
+    const Region *region = profile_find_region(explanation->analysis->profile, facts->example_space,
+                                               facts->example_addr);
+
+    if (!region)
+        return g_strdup("memory");
+    if (region->kind < REGION_FILE || !region->name)
+        return g_strdup(region->kind < REGION_FILE ? kinds[region->kind] : "memory");
+    return g_strdup_printf("%s %s (%s)", kinds[region->kind], region->name,
+                           units_bytes((double)(region->end - region->start)).text);
+}
+
+static bool has_stride(const SiteFacts *facts)
+{
+    return explanation_rate(facts->strided, facts->executions) > REGULAR && facts->stride.value;
+}
+
+static double stride_bytes(const SiteFacts *facts)
+{
+    return ABS((double)facts->stride.value);
+}
+
+// An estimate can exceed the memory that there is to range over.
+static double within_region(const Explanation *explanation, double bytes)
+{
+    const Region *region =
+        profile_find_region(explanation->analysis->profile, explanation->facts->example_space,
+                            explanation->facts->example_addr);
+
+    return region && region->kind == REGION_VARIABLE
+               ? MIN(bytes, (double)(region->end - region->start))
+               : bytes;
+}
+
+static void tell_pattern(Explanation *explanation)
+{
+    const Footprints *footprints = explanation->analysis->footprints;
+    double bytes =
+        within_region(explanation, footprints_lines(footprints, explanation->site) * LINE_BYTES);
+    g_autofree char *memory = name_memory(explanation);
+    g_autofree char *pattern =
+        has_stride(explanation->facts)
+            ? g_strdup_printf("Steps of %s", units_bytes(stride_bytes(explanation->facts)).text)
+            : g_strdup("Irregular addresses");
+
+    if (explanation->insn->op == OP_STRING)
+        explanation_say(
+            explanation, "It moves %s at a time in %s.",
+            units_bytes(explanation_rate(explanation->facts->bytes, explanation->facts->accesses))
+                .text,
+            memory);
+    else if (bytes <= explanation->machine->l1d_bytes)
+        explanation_say(explanation, "%s in %s.", pattern, memory);
+    else if (footprints_lines_are_settled(footprints, explanation->site))
+        explanation_say(explanation, "%s over about %s of %s.", pattern, units_bytes(bytes).text,
+                        memory);
+    else
+        explanation_say(explanation, "%s in %s, seldom coming back to a line.", pattern, memory);
+}
+
+// The level that serves the misses that cost the most.
+static Level costliest_level(const Explanation *explanation)
+{
+    const uint64_t *served = explanation->facts->served;
+    Level worst = LEVEL_L2;
+
+    for (Level level = LEVEL_L3; level < LEVEL_COUNT; level++)
+        if ((double)served[level] * level_cycles(explanation->machine, level) >
+            (double)served[worst] * level_cycles(explanation->machine, worst))
+            worst = level;
+    return worst;
+}
+
+static void tell_level(Explanation *explanation, Level level)
+{
+    static const char *const names[] = { [LEVEL_L2] = "first", "second", "last" };
+    const Machine *machine = explanation->machine;
+    const double sizes[] = { [LEVEL_L2] = machine->l1d_bytes,
+                             machine->l2_bytes,
+                             machine->l3_bytes };
+    uint64_t misses = 0;
+
+    for (Level further = level; further < LEVEL_COUNT; further++)
+        misses += explanation->facts->served[further];
+    double rate = fmin(explanation_rate(misses, explanation->facts->accesses), 1);
+
+    if (rate > 0)
+        explanation_say(explanation,
+                        "In the model %s of its accesses miss the %s-level cache (%s%s).",
+                        units_percent(rate).text, names[level], units_bytes(sizes[level]).text,
+                        level == LEVEL_MEMORY ? ", of which it leaves half to other cores" : "");
+    else
+        explanation_say(explanation, "In the model it hits, but waits behind other misses.");
+}
+
+static void tell_late_prefetch(Explanation *explanation)
+{
+    explanation_say(
+        explanation,
+        "In the model %s of its accesses wait for a line that a prefetch asked for too late.",
+        units_percent(
+            explanation_rate(explanation->facts->after_prefetch, explanation->facts->accesses))
+            .text);
+    explanation->advice = "Prefetch further ahead, or do other work between the prefetch and this.";
+}
+
+// Other loads have links too, but those only work out an address.
+static bool is_pointer_chase(Explanation *explanation)
+{
+    guint related = explanation->finding->related->len;
+    bool loops = explanation->insn->loads && explanation_relate_chain(explanation);
+
+    if (!loops)
+        g_array_set_size(explanation->finding->related, related);
+    return loops;
+}
+
+void explain_cache_miss(Explanation *explanation)
+{
+    const SiteFacts *facts = explanation->facts;
+    uint64_t misses = facts->accesses - MIN(facts->served[LEVEL_L1], facts->accesses);
+    Level level = costliest_level(explanation);
+
+    if (facts->after_prefetch > misses) {
+        tell_late_prefetch(explanation);
+        return;
+    }
+    tell_pattern(explanation);
+    tell_level(explanation, level);
+    if (explanation->insn->op == OP_STRING ||
+        explanation_rate(facts->prefetched, misses) > REGULAR) {
+        explanation_say(explanation, "The hardware sees them coming, so %s bandwidth is the limit.",
+                        level == LEVEL_MEMORY ? "memory" : "the cache's");
+        explanation->advice = "Move less data: use smaller elements, or merge passes over it.";
+    } else if (has_stride(facts)) {
+        explanation->advice =
+            stride_bytes(facts) >= LINE_BYTES
+                ? "Walk the data in the order it is stored: swap the loops, or work in tiles."
+                : "Its runs are too short for the hardware to see coming: make them longer, or "
+                  "prefetch the next.";
+    } else if (is_pointer_chase(explanation)) {
+        explanation_say(explanation,
+                        "Each address comes from the load before, so the misses cannot overlap.");
+        explanation->advice =
+            "Follow several chains at once, or lay the data out in the order it is visited.";
+    } else if (explanation->insn->stores && !explanation->insn->loads) {
+        explanation_say(explanation,
+                        "The store retires at once; later instructions wait for it to drain.");
+    }
+}
+
+void explain_tlb_miss(Explanation *explanation)
+{
+    g_autofree char *memory = name_memory(explanation);
+
+    explanation_say(explanation, "It ranges over about %s pages of %s, and a typical TLB holds %s.",
+                    units_count((uint64_t)footprints_pages(explanation->analysis->footprints,
+                                                           explanation->site))
+                        .text,
+                    memory, units_count((uint64_t)explanation->machine->tlb_entries).text);
+    explanation_say(explanation, "In the model %s of its accesses need a page walk.",
+                    units_percent(explanation_rate(explanation->facts->tlb_misses,
+                                                   explanation->facts->accesses))
+                        .text);
+}
+
+void explain_contention(Explanation *explanation)
+{
+    const SiteFacts *facts = explanation->facts;
+    const Touch *rival = footprints_rival(explanation->analysis->footprints, facts->example_space,
+                                          facts->example_thread, facts->example_addr);
+    g_autofree char *memory = name_memory(explanation);
+
+    explanation_say(explanation,
+                    "Its cache line, in %s, is written and passes back and forth between threads.",
+                    memory);
+    if (!rival)
+        return;
+    explanation_relate(explanation, rival->site, ROLE_SHARES_LINE);
+    uint64_t apart = MAX(rival->runtime_addr, facts->example_addr) -
+                     MIN(rival->runtime_addr, facts->example_addr);
+    const Insn *lower = rival->runtime_addr < facts->example_addr
+                            ? insn_table_get(explanation->analysis->insns, rival->site)
+                            : explanation->insn;
+
+    if (apart >= lower->access_size) {
+        explanation_say(explanation,
+                        "Another thread uses an address %" PRIu64 " bytes away, which suggests "
+                        "false sharing.",
+                        apart);
+        explanation->advice = "Pad or align each thread's data to 64 bytes.";
+    }
+}
+
+void explain_store_forward(Explanation *explanation)
+{
+    const SiteFacts *facts = explanation->facts;
+    SiteId store = vote_site(&facts->store);
+    g_autofree char *memory = name_memory(explanation);
+
+    explanation_relate(explanation, store, ROLE_BLOCKING_STORE);
+    if (store != NO_ID && facts->blocked * 4 > facts->forwarded) {
+        explanation_say(explanation,
+                        "This %u-byte load from %s overlaps a recent %u-byte store that cannot "
+                        "supply all of it, so it waits until the store reaches the cache.",
+                        explanation->insn->access_size, memory,
+                        insn_table_get(explanation->analysis->insns, store)->access_size);
+        return;
+    }
+    explanation_say(explanation,
+                    "It reloads a value that was just stored to %s, and the next step waits for "
+                    "that round trip.",
+                    memory);
+    explanation->advice =
+        explanation->insn->memory.base == INSN_REG_RBP
+            ? "Keep the value in a register: use a local variable, and compile with optimisation."
+            : "Keep the value in a local variable during the loop, and store it afterwards.";
+}
+
+void explain_split_access(Explanation *explanation)
+{
+    const SiteFacts *facts = explanation->facts;
+    bool pages = facts->page_splits * 8 > facts->line_splits;
+    g_autofree char *memory = name_memory(explanation);
+
+    explanation_say(
+        explanation,
+        "%s of its %u-byte accesses to %s cross a %s boundary and are done in two parts.",
+        units_percent(
+            explanation_rate(pages ? facts->page_splits : facts->line_splits, facts->accesses))
+            .text,
+        explanation->insn->access_size, memory, pages ? "page" : "cache-line");
+}
+
+void explain_atomic(Explanation *explanation)
+{
+    g_autofree char *memory = name_memory(explanation);
+
+    if (explanation->insn->op == OP_FENCE) {
+        explanation_say(explanation, "The fence waits for all earlier stores to reach the cache.");
+        explanation->advice = "Use a weaker memory order, or fence once per batch.";
+        return;
+    }
+    explanation_say(explanation,
+                    "A locked update of %s waits for all earlier stores, then takes about %.0f "
+                    "cycles. No window showed another thread competing for its line.",
+                    memory, explanation->machine->lock_cycles);
+    if (explanation->analysis->profile->threads->len > 1 &&
+        explanation->analysis->report->windows < FEW_WINDOWS)
+        explanation_say(explanation, "But so few windows can miss that: profile a longer run.");
+}

@@ -1,0 +1,119 @@
+#include "analysis/infer/branch.h"
+
+#include "analysis/infer/flow.h"
+
+#include <math.h>
+
+#define BACKGROUND_FACTOR 2.5 // of a typical instruction's share, that is no sign of anything
+#define BACKGROUND_STEPS 4
+#define RARE_SIDE 0.5 // of a branch's executions
+#define SURE 2.0      // on the scale of suspects' scores
+#define LIKELY 0.4
+#define ASSUMED_MISS_RATE 0.5
+#define NOTABLE_MISS_RATE 0.05
+
+// Whether the instruction is done as soon as it arrives, and so cannot hold samples itself.
+static bool is_cheap(const Vertex *vertex)
+{
+    return vertex->insn->length && vertex->insn->op <= OP_BRANCH && !vertex->insn->loads;
+}
+
+// The share of a typical instruction after the vertex.
+static double background_after(const Vertex *vertex)
+{
+    double roots = 0, count = 0;
+
+    for (; count < BACKGROUND_STEPS && vertex->next; count++) {
+        vertex = vertex->next;
+        roots += sqrt(vertex->share);
+    }
+    return count > 0 ? pow(roots / count, 2) : 0;
+}
+
+// A join's samples may come from any of the ways in, even one that is seldom used.
+static double heat_after(const Graph *graph, const Edge *edge)
+{
+    const Vertex *first = edge->to, *second = first->next;
+
+    if (second && vertices_fuse(first, second))
+        second = second->next;
+    double usual = BACKGROUND_FACTOR * background_after(second ?: first) + graph->sample_share;
+    double heat = MAX(first->share - usual, 0) + (second ? MAX(second->share - usual, 0) : 0);
+    return heat * sqrt(edge->of_arrivals);
+}
+
+static bool is_choice(const Edge *edge)
+{
+    return edge->kind != EDGE_NEXT || edge->from->insn->flow == FLOW_CONDITIONAL;
+}
+
+// Heat on two sides at once has no other common cause. On one side it counts only if that side is
+// the rare one, as a loop's exit is, and starts with nothing that could be slow.
+static double suspicion_from_heat(const Edge *edge, double heat, double other_heat)
+{
+    double balance = MIN(heat, other_heat) / MAX(heat, other_heat);
+
+    if (!is_cheap(edge->to))
+        return SURE * balance;
+    return MAX(SURE * sqrt(balance), edge->of_departures < RARE_SIDE ? LIKELY : 0);
+}
+
+static void judge_by_heat(const Graph *graph, const Vertex *branch)
+{
+    double total = 0;
+
+    for (const Edge *edge = branch->out; edge; edge = edge->next_out)
+        total += is_choice(edge) ? heat_after(graph, edge) : 0;
+    for (Edge *edge = branch->out; edge; edge = edge->next_out) {
+        double heat = is_choice(edge) ? heat_after(graph, edge) : 0;
+        double other_heat = branch->insn->indirect ? MIN(total - heat, heat) : total - heat;
+
+        if (heat == 0)
+            continue;
+        edge->suspicion = vertex_is_retpoline(branch)
+                              ? SURE
+                              : suspicion_from_heat(edge, heat, MAX(other_heat, 0));
+        edge->miss_rate = edge->suspicion >= LIKELY ? ASSUMED_MISS_RATE : 0;
+    }
+}
+
+// Only taken branches are recorded, so a branch's rate must serve for both of its sides.
+static void judge_by_record(const Vertex *branch)
+{
+    double count = 0, mispredicted = 0;
+
+    for (const Edge *edge = branch->out; edge; edge = edge->next_out) {
+        count += edge->recorded ? (double)edge->recorded->count : 0;
+        mispredicted += edge->recorded ? (double)edge->recorded->mispredicted : 0;
+    }
+    for (Edge *edge = branch->out; edge && count > 0; edge = edge->next_out) {
+        edge->miss_rate = is_choice(edge) ? mispredicted / count : 0;
+        edge->suspicion = SURE * MIN(edge->miss_rate / NOTABLE_MISS_RATE, 1);
+    }
+}
+
+// Some CPUs record branches without saying which were mispredicted.
+static bool has_recorded_misses(const Profile *profile)
+{
+    for (guint i = 0; i < profile->branches->len; i++)
+        if (((const Branch *)profile->branches->pdata[i])->mispredicted)
+            return true;
+    return false;
+}
+
+void branches_judge(Graph *graph)
+{
+    bool recorded = has_recorded_misses(graph->profile);
+
+    for (guint i = 0; i < graph->vertices->len; i++) {
+        const Vertex *vertex = graph->vertices->pdata[i];
+
+        if (vertex->insn->flow != FLOW_CONDITIONAL && !vertex->insn->indirect &&
+            !vertex_is_retpoline(vertex))
+            continue;
+        if (recorded)
+            judge_by_record(vertex);
+        else
+            judge_by_heat(graph, vertex);
+    }
+}

@@ -1,0 +1,23 @@
+// Everything that is known while a Report is being drawn up.
+#pragma once
+
+#include "analysis/state/attribution.h"
+#include "analysis/state/callers.h"
+#include "model/facts.h"
+#include "model/footprint.h"
+#include "model/insn_table.h"
+
+typedef struct {
+    Report *report;
+    const Profile *profile;
+    const ReportOptions *options;
+    EventKind event;
+    InsnTable *insns;
+    Footprints *footprints;
+    Facts *facts;
+    Callers *callers;
+    Attribution attribution;
+    double *raw_shares;     // by site: its skidded and exact samples
+    double *surplus_shares; // by site: blame for samples that the model did not predict
+    Vote *syscalls;         // by site: the system call that windows saw it make
+} Analysis;

@@ -1,0 +1,50 @@
+#include "analysis/state/attribution.h"
+
+static void note_free(gpointer data)
+{
+    BlameNote *note = data;
+
+    g_free(note->reason);
+    g_array_unref(note->related);
+    g_free(note);
+}
+
+Attribution attribution_new(void)
+{
+    return (Attribution){ g_array_new(false, false, sizeof(Flow)),
+                          g_hash_table_new_full(NULL, NULL, NULL, note_free) };
+}
+
+void attribution_clear(Attribution *attribution)
+{
+    g_array_unref(attribution->flows);
+    g_hash_table_unref(attribution->notes);
+}
+
+void attribution_add(Attribution *attribution, const Landing *landing, double fraction,
+                     SiteId culprit, Cause cause, Evidence evidence)
+{
+    Flow flow = {
+        landing->site, culprit, landing->kind, cause, evidence, landing->share * fraction
+    };
+
+    if (flow.share > 0)
+        g_array_append_val(attribution->flows, flow);
+}
+
+const BlameNote *attribution_find_note(const Attribution *attribution, SiteId culprit)
+{
+    return g_hash_table_lookup(attribution->notes, GUINT_TO_POINTER(culprit));
+}
+
+BlameNote *attribution_note(Attribution *attribution, SiteId culprit)
+{
+    BlameNote *note = (BlameNote *)attribution_find_note(attribution, culprit);
+
+    if (!note) {
+        note = g_new(BlameNote, 1);
+        *note = (BlameNote){ .related = g_array_new(false, false, sizeof(Related)) };
+        g_hash_table_insert(attribution->notes, GUINT_TO_POINTER(culprit), note);
+    }
+    return note;
+}

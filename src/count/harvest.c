@@ -1,0 +1,155 @@
+#include "count/harvest.h"
+
+SiteId harvest_site(CountSpace *space, uint32_t step)
+{
+    const CountStep *code = count_code_step(count_space_code(space), step);
+    StepNote *note = &g_array_index(space->step_notes, StepNote, step);
+
+    if (note->site == NO_ID)
+        note->site = capture_site_with_code(space->capture, space->pid, code->runtime_addr,
+                                            code->bytes, code->length);
+    return note->site;
+}
+
+static RunPart part_of(const CountSpace *space, bool library)
+{
+    if (space->phase == PHASE_RUNNING)
+        return library ? PART_LIBRARY : PART_PROGRAM;
+    return space->phase == PHASE_EXITING ? PART_EXIT : PART_STARTUP;
+}
+
+static void add_to_step(CountSpace *space, uint32_t step, Count count)
+{
+    count.site = harvest_site(space, step);
+    count.part = part_of(space, g_array_index(space->step_notes, StepNote, step).library);
+    profile_add_count(space->profile, count);
+}
+
+static void add_steps_before(CountSpace *space, uint32_t step, uint64_t executions)
+{
+    for (uint32_t i = step - count_code_step(count_space_code(space), step)->position; i < step;
+         i++)
+        add_to_step(space, i, (Count){ .executions = executions });
+}
+
+void harvest_exit(CountSpace *space, uint32_t index, uint64_t executions)
+{
+    const CountExit *exit = count_code_exit(count_space_code(space), index);
+
+    add_steps_before(space, exit->last_step, executions);
+    add_to_step(space, exit->last_step,
+                (Count){ .executions = executions, .taken = exit->taken ? executions : 0 });
+}
+
+// A thread that is about to make a system call may yet be turned back, so `harvested` can be ahead.
+void harvest_fragment(CountSpace *space, const CountFragment *fragment)
+{
+    for (uint32_t i = fragment->first_exit; i < fragment->first_exit + fragment->exit_count; i++) {
+        ExitNote *note = &g_array_index(space->exit_notes, ExitNote, i);
+        uint64_t counter = count_memory_counter(space->memory, i);
+
+        if (counter > note->harvested) {
+            harvest_exit(space, i, counter - note->harvested);
+            note->harvested = counter;
+        }
+    }
+}
+
+void harvest_all(CountSpace *space)
+{
+    for (guint i = 0; i < space->fragments->len; i++)
+        harvest_fragment(space, &g_array_index(space->fragments, CountFragment, i));
+}
+
+void harvest_native(CountSpace *space, uint64_t runtime_addr, uint64_t next_addr)
+{
+    const CodePage *page = code_pages_get(space->pages, runtime_addr);
+    SiteId site = capture_site(space->capture, space->pid, runtime_addr);
+    unsigned length = profile_site(space->profile, site)->length;
+
+    profile_add_count(space->profile, (Count){ site, part_of(space, page && page->library), 1,
+                                               length && next_addr != runtime_addr + length, 0 });
+}
+
+void harvest_fault(CountSpace *space, uint64_t code_addr, uint64_t data_addr)
+{
+    const CountMark *mark = count_code_find_mark(count_space_code(space), code_addr);
+
+    if (mark && mark->kind == MARK_BEFORE &&
+        !count_memory_overlaps(space->memory, data_addr, data_addr + 1))
+        add_to_step(space, mark->index, (Count){ .faults = 1 });
+}
+
+void harvest_leave_trap(const CountCode *code, const CountSlots *slots,
+                        struct user_regs_struct *regs)
+{
+    if (regs->rip < code->trap.start || regs->rip > code->trap.end)
+        return;
+    if (regs->rip >= code->trap.saved) {
+        regs->rax = slots->trap.rax;
+        regs->rcx = slots->trap.rcx;
+        regs->rdx = slots->trap.rdx;
+        regs->rsi = slots->trap.rsi;
+        regs->rdi = slots->trap.rdi;
+        regs->r10 = slots->trap.r10;
+        regs->r11 = slots->trap.r11;
+        regs->orig_rax = UINT64_MAX; // the kernel must not take rax for a call's result
+    }
+    regs->rip = slots->origin;
+}
+
+static void restore_saved(const CountMark *mark, const CountSlots *slots,
+                          struct user_regs_struct *regs)
+{
+    unsigned long long *const by_number[] = {
+        &regs->rax, &regs->rcx, &regs->rdx, &regs->rbx, &regs->rsp, &regs->rbp,
+        &regs->rsi, &regs->rdi, &regs->r8,  &regs->r9,  &regs->r10, &regs->r11,
+        &regs->r12, &regs->r13, &regs->r14, &regs->r15,
+    };
+
+    if (mark->saved & SAVED_R11)
+        regs->r11 = slots->r11;
+    if (mark->saved & SAVED_RCX)
+        regs->rcx = slots->rcx;
+    if (mark->saved & SAVED_SCRATCH)
+        *by_number[mark->detail] = slots->scratch;
+}
+
+// Returns where the program goes on.
+static uint64_t settle_step(CountSpace *space, uint32_t index, bool has_run)
+{
+    const CountStep *step = count_code_step(count_space_code(space), index);
+
+    add_steps_before(space, index, 1);
+    if (has_run)
+        add_to_step(space, index, (Count){ .executions = 1 });
+    return step->runtime_addr + (has_run ? step->length : 0);
+}
+
+static uint64_t settle(CountSpace *space, const CountMark *mark, uint64_t r11)
+{
+    if (mark->kind == MARK_BEFORE || mark->kind == MARK_AFTER)
+        return settle_step(space, mark->index, mark->kind == MARK_AFTER);
+    if (mark->kind == MARK_ARRIVING)
+        return r11;
+
+    const CountExit *exit = count_code_exit(count_space_code(space), mark->index);
+    if (mark->kind == MARK_AT_SYSCALL) {
+        g_array_index(space->exit_notes, ExitNote, mark->index).harvested++;
+        return settle_step(space, exit->last_step, false);
+    }
+    if (mark->kind == MARK_LEAVING)
+        harvest_exit(space, mark->index, 1);
+    return exit->link_end ? exit->target : r11;
+}
+
+void harvest_thread(CountSpace *space, const CountSlots *slots, struct user_regs_struct *regs)
+{
+    const CountMark *mark = count_code_find_mark(count_space_code(space), regs->rip);
+    if (!mark)
+        return;
+    regs->rip = settle(space, mark, regs->r11);
+    restore_saved(mark, slots, regs);
+    if (mark->kind == MARK_RETURNED)
+        regs->rcx = regs->rip;
+}

@@ -1,7 +1,0 @@
-// Turns a listing's figures into events and tallies.
-#pragma once
-
-#include "import/listing_section.h"
-
-// The entries must have their sites. Adds nothing if no figure is above zero.
-void samples_add_sections(Profile *profile, const GArray *sections);

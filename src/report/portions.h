@@ -1,0 +1,26 @@
+// Carries a Report's blame back to the samples, so that it can be split by thread and call stack.
+//
+// The samples that landed on one instruction are all divided among its culprits alike.
+#pragma once
+
+#include "report/report.h"
+
+typedef struct {
+    const Tally *tally;
+    SiteId culprit; // NO_ID for the part that is unattributed
+    Cause cause;
+    double share;
+} Portion;
+
+// Portion, in the order of the Report's tallies. Their shares add up to 1.
+GArray *portions_of(const Report *report);
+
+// Its culprit, or where it landed if it has none.
+static inline SiteId portion_site(const Portion *portion)
+{
+    return portion->culprit == NO_ID ? portion->tally->sample.site : portion->culprit;
+}
+
+// The calls (SiteId) that led to that instruction, innermost first. They are the sample's,
+// unless the sample skidded into a call or out of a return.
+GArray *portion_calls(const Profile *profile, const Portion *portion);

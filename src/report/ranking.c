@@ -1,0 +1,45 @@
+#include "report/ranking.h"
+
+#include <math.h>
+
+#define MOST_RANKED 5
+#define LEAST_RANKED 0.02 // the order of smaller findings is of no interest
+// The standard deviation of a share in one window, as a part of it, as seen in sort and jq.
+#define WINDOW_SCATTER 0.5
+
+// A share varies with the samples, and with the windows that divide them among culprits.
+static bool is_close_to_next(const Report *report, guint index)
+{
+    if (index + 1 >= MIN(report->findings->len, MOST_RANKED))
+        return false;
+    double first = ((Finding *)report->findings->pdata[index])->share;
+    double second = ((Finding *)report->findings->pdata[index + 1])->share;
+
+    double variance = (first + second) / (double)report->samples;
+
+    if (report->windows)
+        variance += pow(WINDOW_SCATTER * hypot(first, second), 2) / report->windows;
+    return first >= LEAST_RANKED && first - second < 2 * sqrt(variance);
+}
+
+GPtrArray *ranking_with_warnings(const Report *report, guint shown)
+{
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) groups = g_string_new("");
+
+    for (guint i = 0; i < report->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(report->warnings->pdata[i]));
+    if (!report_counts_samples(report) || report->samples < REPORT_FEW_SAMPLES)
+        return warnings;
+    for (guint first = 0, last = 0; first < MIN(shown, MOST_RANKED); first = ++last) {
+        while (is_close_to_next(report, last))
+            last++;
+        if (last > first)
+            g_string_append_printf(groups, "%s%u %s %u", groups->len ? ", and of " : "", first + 1,
+                                   last == first + 1 ? "and" : "to", last + 1);
+    }
+    if (groups->len)
+        g_ptr_array_add(warnings, g_strdup_printf("The order of findings %s is within the noise.",
+                                                  groups->str));
+    return warnings;
+}

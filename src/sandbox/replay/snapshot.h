@@ -1,0 +1,47 @@
+// A snapshot: a stopped thread's registers with a copy of its process's memory, from which its
+// code can run on after the process has gone. The target is only read.
+#pragma once
+
+#include "sandbox/placement.h"
+#include "target/thread_state.h"
+
+// Long windows of one process share the pages that did not change between them.
+typedef struct {
+    uint32_t references;
+    uint8_t bytes[4096];
+} KeptPage;
+
+typedef struct {
+    uint64_t runtime_addr;
+    KeptPage *page;
+} PageEntry;
+
+typedef struct {
+    uint64_t used_bytes, limit_bytes; // of all the windows that count against it
+} PageBudget;
+
+typedef struct {
+    ThreadState state;
+    Placement placement;
+    Maps *maps;
+    bool *whole;     // by mapping: those of its pages that have no entry hold zeros
+    GArray *entries; // PageEntry, by address
+    bool cut_short;  // time or the budget ran out, so the largest mappings are incomplete
+    PageBudget *budget;
+} Snapshot;
+
+// Stops copying at the deadline. `previous` may be NULL. The budget must outlive the window.
+Snapshot *snapshot_take(const ThreadState *state, const Snapshot *previous, PageBudget *budget,
+                        uint64_t deadline_ns, GError **error);
+void snapshot_free(Snapshot *window);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+// The index of the first entry that ends above the address.
+size_t snapshot_seek(const Snapshot *window, uint64_t runtime_addr);
+// Returns how many bytes there are from that address on, up to `size`.
+size_t snapshot_read(const Snapshot *window, uint64_t runtime_addr, uint8_t *bytes, size_t size);
+
+static inline const PageEntry *snapshot_entry(const Snapshot *window, size_t index)
+{
+    return &g_array_index(window->entries, PageEntry, index);
+}

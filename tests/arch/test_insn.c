@@ -1,0 +1,85 @@
+#include "arch/insn.h"
+
+#include <glib.h>
+
+#define DECODE(bytes) decode(bytes, sizeof(bytes) - 1)
+
+enum { RAX = 1, RCX = 2, RDX = 4, RBX = 8, RSP = 16, XMM0 = 1 << 16, XMM1 = 1 << 17 };
+
+static Insn decode(const char *bytes, size_t size)
+{
+    Insn insn;
+
+    g_assert_true(insn_decode((const uint8_t *)bytes, size, 64, &insn));
+    g_assert_cmpuint(insn.length, ==, size);
+    return insn;
+}
+
+static void test_addresses_are_kept_apart_from_values(void)
+{
+    Insn add = DECODE("\x48\x01\x04\xcb"); // add [rbx+rcx*8], rax
+    Insn lea = DECODE("\x48\x8d\x04\xcb"); // lea rax, [rbx+rcx*8]
+
+    g_assert_cmphex(add.reads, ==, RAX);
+    g_assert_cmphex(add.address_reads, ==, RBX | RCX);
+    g_assert_true(add.loads && add.stores && add.access_size == 8);
+    g_assert_cmphex(lea.reads, ==, RBX | RCX);
+    g_assert_false(lea.loads);
+}
+
+static void test_a_partial_write_waits_for_the_register(void)
+{
+    g_assert_cmphex(DECODE("\x88\xd8").reads, ==, RAX | RBX);                  // mov al, bl
+    g_assert_cmphex(DECODE("\x89\xd8").reads, ==, RBX);                        // mov eax, ebx
+    g_assert_cmphex(DECODE("\x48\x0f\x44\xc3").reads & 0xffff, ==, RAX | RBX); // cmovz rax, rbx
+    g_assert_cmphex(DECODE("\xf2\x0f\x51\xc1").reads, ==, XMM0 | XMM1);        // sqrtsd xmm0, xmm1
+    g_assert_cmphex(DECODE("\xf2\x0f\x10\x03").reads, ==, 0);                  // movsd xmm0, [rbx]
+}
+
+static void test_the_stack_engine_hides_rsp(void)
+{
+    Insn push = DECODE("\x50");
+
+    g_assert_cmphex(push.writes, ==, 0);
+    g_assert_cmphex(push.address_reads, ==, RSP);
+    g_assert_true(push.stores && push.stack_change == -8);
+    g_assert_true(DECODE("\xc3").loads);
+}
+
+static void test_nops_and_prefetches_load_nothing(void)
+{
+    g_assert_false(DECODE("\x0f\x1f\x40\x00").loads);
+    g_assert_false(DECODE("\x0f\x18\x08").loads);
+    g_assert_cmpint(DECODE("\x0f\x18\x08").op, ==, OP_PREFETCH);
+}
+
+static void test_work_is_classified(void)
+{
+    g_assert_cmpint(DECODE("\x48\xf7\xf1").op, ==, OP_INT_DIVIDE);
+    g_assert_cmpint(DECODE("\xc5\xfb\x5e\xc1").op, ==, OP_FP_DIVIDE);           // vdivsd
+    g_assert_cmpint(DECODE("\x62\xf1\xfd\x48\x59\xc1").op, ==, OP_FP_MULTIPLY); // vmulpd zmm
+    g_assert_cmpint(DECODE("\xf3\x48\x0f\xb8\xc3").op, ==, OP_ALU);             // popcnt
+    g_assert_cmpint(DECODE("\xf3\xa4").op, ==, OP_STRING);
+    g_assert_cmpint(DECODE("\x66\x48\x0f\x6e\xc0").op, ==, OP_CONVERT); // movq xmm0, rax
+    g_assert_true(DECODE("\x48\x87\x03").locked);                       // xchg [rbx], rax
+    g_assert_true(DECODE("\xff\x20").indirect);                         // jmp [rax]
+}
+
+static void test_text_shows_a_branch_by_its_target(void)
+{
+    g_assert_cmpstr(insn_format((const uint8_t *)"\x75\xfc", 2, 64, 0x1002, SYNTAX_INTEL).text, ==,
+                    "jnz 0x1000");
+    g_assert_cmpstr(insn_format((const uint8_t *)"\x06", 1, 64, 0, SYNTAX_INTEL).text, ==, "(bad)");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/insn/addresses-kept-apart", test_addresses_are_kept_apart_from_values);
+    g_test_add_func("/insn/partial-write-waits", test_a_partial_write_waits_for_the_register);
+    g_test_add_func("/insn/stack-engine-hides", test_the_stack_engine_hides_rsp);
+    g_test_add_func("/insn/nops-prefetches-load", test_nops_and_prefetches_load_nothing);
+    g_test_add_func("/insn/work-classified", test_work_is_classified);
+    g_test_add_func("/insn/text-shows-branch", test_text_shows_a_branch_by_its_target);
+    return g_test_run();
+}
