@@ -1,5 +1,6 @@
 #include "capture/source.h"
 
+#include "base/utf8.h"
 #include "profile/source_map.h"
 
 #include <unistd.h>
@@ -205,11 +206,8 @@ static void add_line(Sources *sources, const SourceText *text, FileId file, uint
 {
     const uint32_t *bounds = &g_array_index(text->line_starts, uint32_t, line - 1);
     const char *start = (const char *)g_bytes_get_data(text->bytes, NULL) + bounds[0];
-    const char *end = start + (bounds[1] - bounds[0]);
+    g_autofree char *copy = utf8_clip(start, bounds[1] - bounds[0], MAX_LINE_BYTES);
 
-    if (end - start > MAX_LINE_BYTES)
-        end = g_utf8_find_prev_char(start, start + MAX_LINE_BYTES + 1);
-    g_autofree char *copy = g_strndup(start, end ? (size_t)(end - start) : 0);
     profile_add_source_line(sources->profile, (SourceLine){ file, line, g_strchomp(copy) });
 }
 

@@ -74,17 +74,16 @@ static void note_crash(const Guest *guest, int signal)
     SiteId id = capture_site(guest->space->capture, guest->space->pid, guest->regs.rip);
     const Site *site = profile_site(profile, id);
     const char *function = profile_function_name(profile, id);
+    const Frame *frame = profile_source_frame(profile, id);
     g_autoptr(GString) place = g_string_new(NULL);
 
     g_string_printf(place, "0x%" PRIx64 " in %s", site->elf_addr,
                     profile_object(profile, site->object)->path);
     if (function)
         g_string_append_printf(place, ", in %s()", function);
-    if (site->frame != NO_ID && profile_frame(profile, site->frame)->file != NO_ID)
-        g_string_append_printf(
-            place, " at %s:%u",
-            profile_file(profile, profile_frame(profile, site->frame)->file)->path,
-            profile_frame(profile, site->frame)->line);
+    if (frame)
+        g_string_append_printf(place, " at %s:%u", profile_file(profile, frame->file)->path,
+                               frame->line);
     profile_warn(profile, "A process crashed (%s) at %s. Its counts end there.",
                  g_strsignal(signal), place->str);
 }

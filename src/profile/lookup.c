@@ -1,4 +1,5 @@
 // Questions about a Profile that its public tables answer.
+#include "base/utf8.h"
 #include "profile/profile.h"
 
 const ListingRow *profile_listing_row(const Profile *profile, SiteId site)
@@ -86,6 +87,14 @@ const char *profile_function_name(const Profile *profile, SiteId site)
     return function == NO_ID ? NULL : profile_function(profile, function)->name;
 }
 
+const Frame *profile_source_frame(const Profile *profile, SiteId site)
+{
+    FrameId id = profile_site(profile, site)->frame;
+    const Frame *frame = id == NO_ID ? NULL : profile_frame(profile, id);
+
+    return frame && frame->file != NO_ID && frame->line ? frame : NULL;
+}
+
 bool profile_decode(const Profile *profile, SiteId site, Insn *insn)
 {
     const Site *at = profile_site(profile, site);
@@ -98,12 +107,11 @@ InsnText profile_site_text(const Profile *profile, SiteId site, InsnSyntax synta
     const ListingRow *row = profile_listing_row(profile, site);
     const Site *at = profile_site(profile, site);
     InsnText result = { "" };
-    const char *end;
 
     if (row) {
-        g_strlcpy(result.text, row->text, sizeof result.text);
-        g_utf8_validate(result.text, -1, &end);
-        result.text[end - result.text] = '\0';
+        g_autofree char *text = utf8_clip(row->text, SIZE_MAX, sizeof result.text - 1);
+
+        g_strlcpy(result.text, text, sizeof result.text);
     } else if (at->length) {
         result = insn_format(at->bytes, at->length, profile_object(profile, at->object)->bits,
                              at->elf_addr, syntax);

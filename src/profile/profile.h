@@ -278,6 +278,8 @@ const Region *profile_find_region(const Profile *profile, SpaceId space, uint64_
 const ListingRow *profile_listing_row(const Profile *profile, SiteId site);
 // The name of the function that holds the site, with inlining ignored.
 const char *profile_function_name(const Profile *profile, SiteId site);
+// The site's innermost frame, if it has a file and a line.
+const Frame *profile_source_frame(const Profile *profile, SiteId site);
 
 // Returns false if the site's code is unavailable.
 bool profile_decode(const Profile *profile, SiteId site, Insn *insn);

@@ -51,11 +51,9 @@ static void add_to_row(Rollup *rollup, uint64_t key, Amount amount)
 
 static uint64_t line_key(const Rollup *rollup, SiteId site)
 {
-    const Profile *profile = rollup->report->profile;
-    FrameId id = profile_site(profile, site)->frame;
-    const Frame *frame = id == NO_ID ? NULL : profile_frame(profile, id);
+    const Frame *frame = profile_source_frame(rollup->report->profile, site);
 
-    if (frame && frame->file != NO_ID && frame->line)
+    if (frame)
         return (uint64_t)frame->file << 32 | frame->line;
     return (uint64_t)NO_ID << 32 | rollup->scope.routines->of_site[site];
 }

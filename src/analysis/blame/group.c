@@ -95,13 +95,13 @@ static char *copy_key(const Analysis *analysis, const Blamed *blamed)
 {
     const Profile *profile = analysis->profile;
     const Site *site = profile_site(profile, blamed->site);
-    const Frame *frame = site->frame == NO_ID ? NULL : profile_frame(profile, site->frame);
+    const Frame *frame = profile_source_frame(profile, blamed->site);
     const Insn *insn = insn_table_get(analysis->insns, blamed->site);
 
     // The C library makes many different system calls from one line of a template.
     if (insn->op == OP_SYSCALL)
         return g_strdup_printf("site %u", blamed->site);
-    if (frame && frame->file != NO_ID && frame->line)
+    if (frame)
         return g_strdup_printf("line %u %u %u %d %s %d%d%d", site->object, frame->file, frame->line,
                                blamed->cause, insn->mnemonic, insn->loads, insn->stores,
                                insn->locked);

@@ -10,13 +10,6 @@ typedef struct {
     GHashTable *other_builds; // the build ids that the other profile has
 } PlaceNamer;
 
-static const Frame *frame_with_line(const Profile *profile, SiteId site)
-{
-    FrameId id = profile_site(profile, site)->frame;
-
-    return id != NO_ID && profile_frame(profile, id)->line ? profile_frame(profile, id) : NULL;
-}
-
 static char *function_in_file(const Frame *frame)
 {
     return g_strdup_printf("%u %s", frame->file, frame->function ? frame->function : "");
@@ -119,7 +112,7 @@ static void name_line(const PlaceNamer *namer, const Frame *frame, DiffPlace *pl
 
 static DiffPlace *place_new(const PlaceNamer *namer, SiteId site)
 {
-    const Frame *frame = frame_with_line(namer->profile, site);
+    const Frame *frame = profile_source_frame(namer->profile, site);
     DiffPlace *place = g_new0(DiffPlace, 1);
 
     place->site = site;

@@ -7,11 +7,6 @@
 
 #define CHUNK_BYTES (64u << 10)
 
-void input_close(Descriptor fd)
-{
-    close(fd);
-}
-
 ssize_t input_read(int fd, void *buffer, size_t size, GError **error)
 {
     size_t done = 0;
@@ -69,13 +64,9 @@ static bool copy_rest(int from, int to, GError **error)
 
 Descriptor input_spool(int fd, const GByteArray *head, GError **error)
 {
-    g_autofree char *path = NULL;
-    g_auto(Descriptor) copy = g_file_open_tmp("unskid-XXXXXX", &path, error);
+    g_auto(Descriptor) copy = descriptor_open_temporary(error);
 
-    if (copy < 0)
-        return -1;
-    unlink(path);
-    if (!write_all(copy, head->data, head->len, error) || !copy_rest(fd, copy, error))
+    if (copy < 0 || !write_all(copy, head->data, head->len, error) || !copy_rest(fd, copy, error))
         return -1;
     return g_steal_fd(&copy);
 }

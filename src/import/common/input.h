@@ -1,14 +1,11 @@
 // Reads from files and pipes, which may give fewer bytes at a time than were asked for.
 #pragma once
 
+#include "base/descriptor.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-// A descriptor that `g_auto` closes; negative for none.
-typedef int Descriptor;
-void input_close(Descriptor fd);
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, input_close, -1)
 
 // Gives the number of bytes read, which is under `size` only at the end of the input; or -1.
 ssize_t input_read(int fd, void *buffer, size_t size, GError **error);

@@ -1,8 +1,9 @@
 #include "import/listing/code.h"
 
+#include "base/utf8.h"
 #include "import/listing/flow.h"
 
-#define MAX_QUOTED_CHARS 40
+#define MAX_QUOTED_BYTES 40
 
 // Rows that could not be read in full.
 typedef struct {
@@ -128,9 +129,7 @@ static void warn_of(Profile *profile, const Trouble *trouble, const char *what)
 {
     if (!trouble->count)
         return;
-    const char *text = trouble->first->text;
-    g_autofree char *quoted =
-        g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MAX_QUOTED_CHARS));
+    g_autofree char *quoted = utf8_clip(trouble->first->text, SIZE_MAX, MAX_QUOTED_BYTES);
     g_autofree char *others =
         trouble->count > 1 ? g_strdup_printf(", like %u more", trouble->count - 1) : NULL;
 

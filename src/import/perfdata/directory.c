@@ -27,7 +27,7 @@ static void part_free(gpointer data)
     Part *part = data;
 
     perfdata_stream_free(part->stream);
-    input_close(part->fd);
+    descriptor_close(part->fd);
     g_free(part);
 }
 

@@ -2,13 +2,14 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "import/common/input.h"
 #include "import/listing/text.h"
 #include "import/perfstat/row.h"
 
 #include <fcntl.h>
 
-enum { MOST_NAMED_LINES = 10, MOST_QUOTED_CHARACTERS = 80 };
+enum { MOST_NAMED_LINES = 10, MOST_QUOTED_BYTES = 80 };
 
 typedef struct {
     Profile *profile;
@@ -27,8 +28,7 @@ static void note_unreadable(StatReading *reading, const Line *line)
 
     if (reading->unreadable_count++ >= MOST_NAMED_LINES)
         return;
-    g_autofree char *quoted =
-        g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MOST_QUOTED_CHARACTERS));
+    g_autofree char *quoted = utf8_clip(text, SIZE_MAX, MOST_QUOTED_BYTES);
     g_ptr_array_add(reading->unreadable,
                     g_strdup_printf("line %u, '%s'", line->number, g_strchomp(quoted)));
 }

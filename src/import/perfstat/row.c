@@ -1,5 +1,7 @@
 #include "import/perfstat/row.h"
 
+#include "base/utf8.h"
+
 #include <json.h>
 
 enum { MAX_ROW_BYTES = 1000 };
@@ -177,7 +179,7 @@ static char *without_quotes(const char *line)
 
 StatRow stat_row_read(const StatRowReader *reader, const char *line)
 {
-    g_autofree char *start = g_utf8_substring(line, 0, MIN(g_utf8_strlen(line, -1), MAX_ROW_BYTES));
+    g_autofree char *start = utf8_clip(line, SIZE_MAX, MAX_ROW_BYTES);
     g_autofree char *plain = without_quotes(start);
     StatRow row = { .kind = ROW_UNREADABLE };
 

@@ -1,13 +1,14 @@
 #include "record/counting/rerun.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "record/counting/relay.h"
 
 #include <fcntl.h>
-#include <glib/gstdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { STREAM_COUNT = 3 };
 
@@ -17,18 +18,6 @@ struct Rerun {
     off_t start;  // of a file; else -1
     Relay *input, *output;
 };
-
-static int open_copy(GError **error)
-{
-    g_autofree char *path = NULL;
-    int fd = g_file_open_tmp("unskid-input-XXXXXX", &path, error);
-
-    if (fd >= 0) {
-        g_unlink(path);
-        fcntl(fd, F_SETFD, FD_CLOEXEC);
-    }
-    return fd;
-}
 
 // Makes standard input a pipe that gives what `from` does.
 static bool feed(Rerun *rerun, int from, int copy, GError **error)
@@ -52,7 +41,7 @@ Rerun *rerun_new(GError **error)
     *rerun = (Rerun){ .original = -1, .copy = -1, .start = lseek(STDIN_FILENO, 0, SEEK_CUR) };
     if (fstat(STDIN_FILENO, &input) || !(S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
         return g_steal_pointer(&rerun);
-    rerun->copy = open_copy(error);
+    rerun->copy = descriptor_open_temporary(error);
     rerun->original = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STREAM_COUNT);
     return rerun->copy >= 0 && feed(rerun, rerun->original, rerun->copy, error)
                ? g_steal_pointer(&rerun)

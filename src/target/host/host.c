@@ -115,9 +115,7 @@ static int find_debug_symbols(void)
     SiteId site = capture_site(capture, getpid(), (uintptr_t)gnu_get_libc_version);
 
     capture_add_source(capture, site);
-
-    FrameId frame = profile_site(profile, site)->frame;
-    return frame != NO_ID && profile_frame(profile, frame)->line ? 0 : ENOENT;
+    return profile_source_frame(profile, site) ? 0 : ENOENT;
 }
 
 int host_probe(HostFeature feature)
