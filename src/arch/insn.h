@@ -1,4 +1,7 @@
-// What one instruction reads, writes and costs, as plain facts that need no knowledge of Zydis.
+// What one instruction reads, writes, computes and costs, in terms that hold on any architecture.
+//
+// Code outside arch/ asks these facts. It may show the mnemonic or use it as a key, but never
+// compares it with a name.
 #pragma once
 
 #include <stdbool.h>
@@ -6,37 +9,40 @@
 #include <stdint.h>
 
 #define INSN_MAX_BYTES 15
-#define SYSCALL_BYTES 2        // also of sysenter and int 0x80
-#define RESUME_FLAG (1u << 16) // in the flags that a fault saves
+#define SYSCALL_BYTES 2 // the length of an instruction that makes a system call
 
-// Registers as dependences see them: al, eax and rax are one, as are xmm0, ymm0 and zmm0.
+// Registers as dependences see them: all the widths of a register have one number.
 enum {
-    INSN_REG_GPR = 0, // 16 of them, in encoding order
-    INSN_REG_RAX = 0,
-    INSN_REG_RSP = 4,
-    INSN_REG_RBP = 5,
-    INSN_REG_VECTOR = 16, // 32
-    INSN_REG_MASK = 48,   // 8
-    INSN_REG_CARRY = 56,
-    INSN_REG_FLAGS = 57, // the other status flags
-    INSN_REG_X87 = 58,   // the whole x87 and MMX stack
+    INSN_REG_GPR = 0,          // the first of the general-purpose registers
+    INSN_REG_SYSCALL = 0,      // the one that holds a system call's number
+    INSN_REG_STACK = 4,        // the stack pointer
+    INSN_REG_FRAME = 5,        // the frame pointer, in code that keeps one
+    INSN_REG_VECTOR = 16,      // the first of the vector registers
+    INSN_REG_MASK = 48,        // the first of the registers that select a vector's lanes
+    INSN_REG_CARRY = 56,       // the carry flag
+    INSN_REG_FLAGS = 57,       // the other status flags
+    INSN_REG_FLOAT_STACK = 58, // a whole stack of floating-point registers
     INSN_REG_COUNT = 59,
-    INSN_REG_RIP = 62, // only as InsnMemory.base
+    INSN_REG_PC = 62, // the address of the next instruction; only as InsnMemory.base
     INSN_REG_NONE = 63,
 };
 typedef uint64_t RegSet; // bit n stands for register n
 
-// The work that an instruction does, apart from its loads and stores.
+#define INSN_VECTOR_REGS (((RegSet)1 << INSN_REG_MASK) - ((RegSet)1 << INSN_REG_VECTOR))
+// The registers that a called function must leave as it found them.
+#define INSN_CALLEE_SAVED_REGS ((RegSet)0xf038)
+
+// The kind of work that an instruction does, apart from its loads and stores. It decides the cost.
 typedef enum __attribute__((packed)) {
-    OP_NONE, // nop, a plain move, load or store, a zeroing idiom
+    OP_NONE, // a plain move, load or store, a zeroing idiom, padding
     OP_ALU,
     OP_BRANCH,
-    OP_INT_MULTIPLY, // also other three-cycle integer work, such as crc32 and pdep
+    OP_INT_MULTIPLY, // also other three-cycle integer work, such as a CRC step
     OP_INT_DIVIDE,
     OP_VECTOR,
     OP_SHUFFLE,
     OP_VECTOR_MULTIPLY,
-    OP_WIDE_MULTIPLY, // pmulld and pmullq, which take two passes on some cores
+    OP_WIDE_MULTIPLY, // of 32- or 64-bit integer lanes, which takes two passes on some cores
     OP_CARRYLESS,
     OP_CRYPTO,
     OP_FP_ADD, // also compare, minimum and maximum
@@ -46,7 +52,7 @@ typedef enum __attribute__((packed)) {
     OP_CONVERT, // between number formats or register files
     OP_GATHER,  // or scatter
     OP_MICROCODE,
-    OP_STRING, // movs, stos and the like with a rep prefix
+    OP_STRING, // copies, fills or scans a whole range of memory
     OP_SERIALIZE,
     OP_FENCE,
     OP_PREFETCH,
@@ -54,20 +60,41 @@ typedef enum __attribute__((packed)) {
     OP_COUNT,
 } InsnOp;
 
+// What an instruction is for, where analysis needs to know more than its cost.
+typedef enum __attribute__((packed)) {
+    MEANS_OTHER,
+    MEANS_NOTHING, // it only fills space
+    MEANS_COPY,    // perhaps with sign extension
+    MEANS_ZERO_EXTEND,
+    MEANS_ADDRESS, // its result is the address of its memory operand
+    MEANS_ADD,
+    MEANS_SUBTRACT,
+    MEANS_INCREMENT,
+    MEANS_DECREMENT,
+    MEANS_AND,
+    MEANS_SHIFT_LEFT,
+    MEANS_SHIFT_RIGHT,    // filling with zeros
+    MEANS_SPIN_HINT,      // it tells the core that the thread is waiting in a loop
+    MEANS_READ_CLOCK,     // it reads the core's time-stamp counter
+    MEANS_VM_EXIT,        // in a virtual machine, it always traps to the hypervisor
+    MEANS_SYSCALL,        // by the 64-bit table of calls
+    MEANS_COMPAT_SYSCALL, // by the 32-bit table
+} InsnMeaning;
+
 typedef enum __attribute__((packed)) {
     FLOW_NEXT,
     FLOW_CONDITIONAL,
     FLOW_JUMP,
     FLOW_CALL,
     FLOW_RETURN,
-    FLOW_STOP, // ud2, hlt, int3
+    FLOW_STOP, // it traps or halts
 } InsnFlow;
 
 // The explicit memory operand.
 typedef struct {
     uint8_t base, index; // registers, or INSN_REG_NONE
     uint8_t scale;
-    bool thread_local; // through fs or gs
+    bool thread_local; // relative to the thread pointer
     int64_t displacement;
 } InsnMemory;
 
@@ -76,16 +103,17 @@ typedef struct {
     const char *mnemonic; // static, lower case, without prefixes
     RegSet reads;         // as values, with a register that is only partly overwritten
     RegSet address_reads; // to form an address
-    RegSet writes;        // without rsp where push, pop, call and ret move it
+    RegSet writes;        // without the stack pointer, where `stack_change` moves it
     InsnOp op;
     InsnFlow flow;
     bool indirect;      // a jump or call through a register or memory
-    bool loads, stores; // also implicitly, as push, pop, call and ret do
+    bool loads, stores; // also implicitly, as a push, a call or a return does
     bool locked;
     bool fusible; // fuses with a conditional jump that follows it
     bool has_memory, has_immediate;
-    int8_t stack_change; // what push, pop, call and ret add to rsp
+    int8_t stack_change; // what a push, a pop, a call or a return adds to the stack pointer
     uint8_t length;
+    InsnMeaning meaning;
     uint16_t access_size; // bytes, of one element for a string or gather; 0 without an access
     uint16_t operand_bits;
     uint16_t slow_cycles; // typical cost of OP_MICROCODE and OP_SERIALIZE
@@ -124,3 +152,19 @@ static inline bool insn_is_direct_branch(const Insn *insn)
     return !insn->indirect &&
            (insn->flow == FLOW_CONDITIONAL || insn->flow == FLOW_JUMP || insn->flow == FLOW_CALL);
 }
+
+// Whether its memory operand is at a fixed distance from the code, as a global variable is.
+static inline bool insn_is_pc_relative(const Insn *insn)
+{
+    return insn->has_memory && insn->memory.base == INSN_REG_PC;
+}
+
+// Whether the stack pointer alone gives the address that it accesses.
+static inline bool insn_uses_stack_slot(const Insn *insn)
+{
+    return insn->address_reads == regset_of(INSN_REG_STACK);
+}
+
+// Whether it seems to access its function's stack frame. The frame pointer may be an ordinary
+// register, so it counts only with the offsets that locals and arguments have in `bits`-bit code.
+bool insn_uses_stack_frame(const Insn *insn, unsigned bits);

@@ -47,7 +47,7 @@ static void add_edges_of(FlowGraph *graph, SiteId site, bool reached)
         g_array_append_val(graph->edges, graph->hub);
     if (insn.flow == FLOW_JUMP || insn.flow == FLOW_CONDITIONAL)
         add_edge(graph, profile_branch_target(graph->profile, site, &insn));
-    if (insn_falls_through(&insn) && (reached || !g_str_equal(insn.mnemonic, "nop")))
+    if (insn_falls_through(&insn) && (reached || insn.meaning != MEANS_NOTHING))
         add_edge(graph, profile_site_after(graph->profile, site));
 }
 

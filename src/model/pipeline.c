@@ -225,15 +225,14 @@ static void wait_for_shared_line(Pipeline *pipeline, const CurrentStep *step, No
 
 static bool writes_vector(const Insn *insn)
 {
-    return insn->writes & (regset_of(INSN_REG_MASK) - regset_of(INSN_REG_VECTOR));
+    return insn->writes & INSN_VECTOR_REGS;
 }
 
 static double forward_cycles(const Machine *machine, const Insn *load)
 {
     if (writes_vector(load))
         return machine->l1_cycles + VECTOR_LOAD_EXTRA + 1;
-    return load->address_reads == regset_of(INSN_REG_RSP) ? machine->stack_forward_cycles
-                                                          : machine->l1_cycles;
+    return insn_uses_stack_slot(load) ? machine->stack_forward_cycles : machine->l1_cycles;
 }
 
 // Returns whether the load gets its data straight from the store.

@@ -1,6 +1,7 @@
 #include "perf/place.h"
 
 #include "arch/insn.h"
+#include "arch/x86/decode/registers.h"
 
 #define MAX_CALLS 256 // of one stack; the outermost are dropped
 

@@ -65,6 +65,25 @@ static void test_work_is_classified(void)
     g_assert_true(DECODE("\xff\x20").indirect);                         // jmp [rax]
 }
 
+static void test_meanings_need_no_mnemonics(void)
+{
+    g_assert_cmpint(DECODE("\x0f\x1f\x40\x00").meaning, ==, MEANS_NOTHING);
+    g_assert_cmpint(DECODE("\x48\x63\xc3").meaning, ==, MEANS_COPY); // movsxd rax, ebx
+    g_assert_cmpint(DECODE("\xf3\x90").meaning, ==, MEANS_SPIN_HINT);
+    g_assert_cmpint(DECODE("\x0f\x05").meaning, ==, MEANS_SYSCALL);
+    g_assert_cmpint(DECODE("\xcd\x80").meaning, ==, MEANS_COMPAT_SYSCALL);
+    g_assert_cmpint(DECODE("\x48\xf7\xf1").meaning, ==, MEANS_OTHER); // div rcx
+}
+
+static void test_rbp_is_a_frame_pointer_only_with_the_offset_of_a_local(void)
+{
+    Insn local = DECODE("\x8b\x45\xf8"), field = DECODE("\x8b\x45\x08"); // mov eax, [rbp+-8]
+
+    g_assert_true(insn_uses_stack_frame(&local, 64));
+    g_assert_false(insn_uses_stack_frame(&field, 64));
+    g_assert_true(insn_uses_stack_frame(&field, 32));
+}
+
 static void test_text_shows_a_branch_by_its_target(void)
 {
     g_assert_cmpstr(insn_format((const uint8_t *)"\x75\xfc", 2, 64, 0x1002, SYNTAX_INTEL).text, ==,
@@ -80,6 +99,9 @@ int main(int argc, char **argv)
     g_test_add_func("/insn/stack-engine-hides", test_the_stack_engine_hides_rsp);
     g_test_add_func("/insn/nops-prefetches-load", test_nops_and_prefetches_load_nothing);
     g_test_add_func("/insn/work-classified", test_work_is_classified);
+    g_test_add_func("/insn/meanings", test_meanings_need_no_mnemonics);
+    g_test_add_func("/insn/frame-pointer",
+                    test_rbp_is_a_frame_pointer_only_with_the_offset_of_a_local);
     g_test_add_func("/insn/text-shows-branch", test_text_shows_a_branch_by_its_target);
     return g_test_run();
 }

@@ -1,3 +1,4 @@
+#include "arch/x86/decode/registers.h"
 #include "perf/ring.h"
 
 #define USER PERF_RECORD_MISC_USER

@@ -1,5 +1,6 @@
 #include "prove/bench.h"
 
+#include "arch/x86/decode/registers.h"
 #include "base/clock.h"
 
 void bench_clear(Bench *bench)

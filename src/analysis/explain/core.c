@@ -134,7 +134,7 @@ void explain_throughput(Explanation *explanation)
         explanation_say(
             explanation,
             "It is cheap but runs very often: the number of instructions is the limit.");
-    if (insn->flow == FLOW_JUMP && insn->has_memory && insn->memory.base == INSN_REG_RIP)
+    if (insn->flow == FLOW_JUMP && insn_is_pc_relative(insn))
         explanation->advice =
             "This is a library call's stub. Inline the function, or bind it directly: "
             "-fno-plt, hidden visibility or -Bsymbolic-functions.";

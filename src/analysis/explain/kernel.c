@@ -67,7 +67,7 @@ static const char *const syscall_names[] = {
     [435] = "clone3",
 };
 
-// The constant that straight-line code just before the call puts in rax, or -1.
+// The constant that straight-line code just before the call gives as its number, or -1.
 static int64_t number_in_code(const Explanation *explanation)
 {
     const Profile *profile = explanation->analysis->profile;
@@ -78,7 +78,7 @@ static int64_t number_in_code(const Explanation *explanation)
 
         if (insn->flow != FLOW_NEXT)
             break;
-        if (!(insn->writes & regset_of(INSN_REG_RAX)))
+        if (!(insn->writes & regset_of(INSN_REG_SYSCALL)))
             continue;
         if (insn->op != OP_NONE || insn->reads || insn->loads)
             break;
@@ -92,7 +92,7 @@ void explain_syscall(Explanation *explanation)
     const Vote *seen = &explanation->analysis->syscalls[explanation->site];
     bool unanimous = explanation->facts && seen->lead >= (double)explanation->facts->executions;
     int64_t number = unanimous ? seen->value : number_in_code(explanation);
-    bool is_64_bit = g_str_equal(explanation->insn->mnemonic, "syscall");
+    bool is_64_bit = explanation->insn->meaning == MEANS_SYSCALL;
 
     if (is_64_bit && (uint64_t)number < G_N_ELEMENTS(syscall_names) && syscall_names[number])
         explanation_say(explanation, "This is the kernel's CPU time for %s().",

@@ -233,7 +233,7 @@ void explain_store_forward(Explanation *explanation)
                     "that round trip.",
                     memory);
     explanation->advice =
-        explanation->insn->memory.base == INSN_REG_RBP
+        explanation->insn->memory.base == INSN_REG_FRAME
             ? "Keep the value in a register: use a local variable, and compile with optimisation."
             : "Keep the value in a local variable during the loop, and store it afterwards.";
 }

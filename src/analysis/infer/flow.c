@@ -49,14 +49,14 @@ bool vertex_is_retpoline(const Vertex *vertex)
     const Insn *before = vertex->in ? vertex->in->from->insn : NULL;
 
     return vertex->insn->flow == FLOW_RETURN && before && before->stores && before->has_memory &&
-           before->address_reads == regset_of(INSN_REG_RSP) && !before->memory.displacement;
+           insn_uses_stack_slot(before) && !before->memory.displacement;
 }
 
 static bool is_unreached(const Graph *graph, const Vertex *vertex)
 {
     SiteId before = profile_site_before(graph->profile, vertex->site);
 
-    if (vertex->in || g_str_equal(vertex->insn->mnemonic, "nop"))
+    if (vertex->in || vertex->insn->meaning == MEANS_NOTHING)
         return false;
     if (before == NO_ID)
         return graph_entry_of(graph, vertex) == vertex;

@@ -136,8 +136,7 @@ static void link_target(Graph *graph, Vertex *vertex)
 static void link_next(Graph *graph, Vertex *vertex)
 {
     Vertex *next = graph_vertex(graph, site_run_next(graph, vertex->site));
-    bool is_padding =
-        !vertex->in && vertex->share == 0 && g_str_equal(vertex->insn->mnemonic, "nop");
+    bool is_padding = !vertex->in && vertex->share == 0 && vertex->insn->meaning == MEANS_NOTHING;
 
     if (next && !is_padding)
         vertex->next = graph_link(graph, vertex, next, EDGE_NEXT)->to;

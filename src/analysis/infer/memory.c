@@ -5,8 +5,6 @@
 #define SET_UP_STEPS 64
 #define SAME_LINE_ACCESSES 8 // how far back an access may have brought the line in
 #define USUALLY 0.8
-// rbx, rsp, rbp and r12 to r15
-#define CALLEE_SAVED ((RegSet)0xf038)
 
 static const PastAccess *past_at(const Past *past, uint32_t age)
 {
@@ -49,8 +47,8 @@ void tracker_start(Tracker *tracker, InsnTable *insns, SiteId start, bool set_up
 
 void tracker_skip_callee(Tracker *tracker, const Vertex *call)
 {
-    values_forget(&tracker->values, ~CALLEE_SAVED);
-    tracker->values.registers[INSN_REG_RSP].bits -= (uint64_t)call->insn->stack_change;
+    values_forget(&tracker->values, ~INSN_CALLEE_SAVED_REGS);
+    tracker->values.registers[INSN_REG_STACK].bits -= (uint64_t)call->insn->stack_change;
 }
 
 static bool is_within_line(uint64_t one, uint64_t other)
@@ -115,17 +113,9 @@ static Value load(Tracker *tracker, const PastAccess *access, Outcome *outcome)
 
 static bool is_on_stack(const Profile *profile, const Vertex *vertex)
 {
-    const Insn *insn = vertex->insn;
-    bool has_frame_pointer =
-        insn->memory.displacement < 0 ||
-        profile_object(profile, profile_site(profile, vertex->site)->object)->bits == 32;
+    ObjectId object = profile_site(profile, vertex->site)->object;
 
-    if (!insn->has_memory)
-        return insn->op != OP_STRING &&
-               (insn->stack_change || insn->address_reads & regset_of(INSN_REG_RBP));
-    return insn->memory.index == INSN_REG_NONE &&
-           (insn->memory.base == INSN_REG_RSP ||
-            (insn->memory.base == INSN_REG_RBP && has_frame_pointer));
+    return insn_uses_stack_frame(vertex->insn, profile_object(profile, object)->bits);
 }
 
 static void note_earlier_stores(const Tracker *tracker, Vertex *vertex)

@@ -60,7 +60,7 @@ static void add_scaled(Candidates *candidates, Suspect suspect, double factor)
 // Unaligned vectors are too common to be a sign.
 static bool is_misaligned(const Insn *insn)
 {
-    return insn->has_memory && insn->memory.base != INSN_REG_RIP &&
+    return insn->has_memory && !insn_is_pc_relative(insn) &&
            insn->memory.displacement % MIN(insn->access_size ?: 1, 4) != 0;
 }
 

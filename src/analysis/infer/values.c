@@ -59,12 +59,12 @@ Value values_address(const Values *values, const Profile *profile, SiteId site, 
     const InsnMemory *memory = &insn->memory;
 
     if (!insn->has_memory && insn->stack_change)
-        return plus(values->registers[INSN_REG_RSP], MIN(insn->stack_change, 0));
+        return plus(values->registers[INSN_REG_STACK], MIN(insn->stack_change, 0));
     if (!insn->has_memory)
         return register_value(
             values, (unsigned)__builtin_ctzll(insn->address_reads | (RegSet)1 << INSN_REG_NONE));
-    Value base = memory->base == INSN_REG_RIP ? (Value){ .bits = end_of(profile, site) }
-                                              : register_value(values, memory->base);
+    Value base = insn_is_pc_relative(insn) ? (Value){ .bits = end_of(profile, site) }
+                                           : register_value(values, memory->base);
     return plus(sum(base, times(register_value(values, memory->index), memory->scale)),
                 memory->displacement);
 }
@@ -84,50 +84,41 @@ static Value inputs_of(const Values *values, const Insn *insn, Value operand)
     return total;
 }
 
-static bool is_named(const Insn *insn, const char *mnemonic)
-{
-    return strcmp(insn->mnemonic, mnemonic) == 0;
-}
-
 static bool gives_small_value(const Insn *insn)
 {
     if (!insn->has_immediate)
-        return insn->access_size == 1 && is_named(insn, "movzx");
-    if (is_named(insn, "and"))
+        return insn->access_size == 1 && insn->meaning == MEANS_ZERO_EXTEND;
+    if (insn->meaning == MEANS_AND)
         return insn->immediate >= 0 && insn->immediate < 1 << SMALL_BITS;
-    return is_named(insn, "shr") && insn->immediate >= insn->operand_bits - SMALL_BITS;
-}
-
-static bool copies(const Insn *insn)
-{
-    return insn->op == OP_NONE || g_str_has_prefix(insn->mnemonic, "mov") || is_named(insn, "cdqe");
+    return insn->meaning == MEANS_SHIFT_RIGHT && insn->immediate >= insn->operand_bits - SMALL_BITS;
 }
 
 static Value result_of(Values *values, const Insn *insn, Value operand)
 {
     Value inputs = inputs_of(values, insn, operand);
+    InsnMeaning meaning = insn->op == OP_NONE ? MEANS_COPY : insn->meaning;
 
-    if (is_named(insn, "lea"))
-        return operand;
     if (gives_small_value(insn))
         return small_value;
-    if (copies(insn) || is_named(insn, "add"))
+    if (meaning == MEANS_ADDRESS)
+        return operand;
+    if (meaning == MEANS_COPY || meaning == MEANS_ZERO_EXTEND || meaning == MEANS_ADD)
         return plus(inputs, insn->immediate);
-    if (is_named(insn, "inc") || is_named(insn, "dec"))
-        return plus(inputs, is_named(insn, "inc") ? 1 : -1);
-    if (insn->has_immediate && is_named(insn, "sub"))
+    if (meaning == MEANS_INCREMENT || meaning == MEANS_DECREMENT)
+        return plus(inputs, meaning == MEANS_INCREMENT ? 1 : -1);
+    if (insn->has_immediate && meaning == MEANS_SUBTRACT)
         return sum(inputs, (Value){ .bits = -(uint64_t)insn->immediate });
-    if (insn->has_immediate && is_named(insn, "shl"))
+    if (insn->has_immediate && meaning == MEANS_SHIFT_LEFT)
         return times(inputs, UINT64_C(1) << (insn->immediate & 63));
     return values_in_memory(values, plus(times(inputs, GOLDEN), insn->immediate ^ insn->op));
 }
 
 Value values_execute(Values *values, const Insn *insn, Value operand)
 {
-    Value result = result_of(values, insn, operand), *rsp = &values->registers[INSN_REG_RSP];
+    Value result = result_of(values, insn, operand), *stack = &values->registers[INSN_REG_STACK];
 
     for (RegSet left = insn->writes; left; left &= left - 1)
         values->registers[__builtin_ctzll(left)] = result;
-    *rsp = plus(*rsp, insn->stack_change);
+    *stack = plus(*stack, insn->stack_change);
     return result;
 }

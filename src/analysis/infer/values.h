@@ -21,9 +21,9 @@ uint64_t values_random(Values *values);
 // Gives the registers unrelated values.
 void values_forget(Values *values, RegSet registers);
 
-// Where the instruction's load or store goes, or what its lea computes.
+// Where the instruction's load or store goes, or the address that it only computes.
 Value values_address(const Values *values, const Profile *profile, SiteId site, const Insn *insn);
 // What memory that nothing has stored to holds.
 Value values_in_memory(Values *values, Value address);
-// `operand` is what the instruction loads, or a lea's address. Returns its result.
+// `operand` is what the instruction loads, or the address that it computes. Returns its result.
 Value values_execute(Values *values, const Insn *insn, Value operand);

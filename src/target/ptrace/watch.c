@@ -1,6 +1,7 @@
 #include "target/ptrace/watch.h"
 
 #include "arch/insn.h"
+#include "arch/x86/decode/registers.h"
 #include "base/clock.h"
 #include "target/ptrace/ticker.h"
 

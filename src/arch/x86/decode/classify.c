@@ -1,5 +1,7 @@
 #include "arch/x86/decode/classify.h"
 
+#include "arch/x86/decode/registers.h"
+
 #include <glib.h>
 
 #define SYSTEM_MOVE_CYCLES 120
@@ -51,6 +53,30 @@ static const MnemonicRule rules[] = {
       "movhlps movlhps pcompress compress pexpand expand",
       OP_SHUFFLE, 0 },
     { "mov push pop. leave lddqu fld. fst. fstp. fxch", OP_NONE, 0 },
+};
+
+static const InsnMeaning meanings[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
+    [ZYDIS_MNEMONIC_NOP] = MEANS_NOTHING,
+    [ZYDIS_MNEMONIC_CDQE] = MEANS_COPY,
+    [ZYDIS_MNEMONIC_MOVZX] = MEANS_ZERO_EXTEND,
+    [ZYDIS_MNEMONIC_LEA] = MEANS_ADDRESS,
+    [ZYDIS_MNEMONIC_ADD] = MEANS_ADD,
+    [ZYDIS_MNEMONIC_SUB] = MEANS_SUBTRACT,
+    [ZYDIS_MNEMONIC_INC] = MEANS_INCREMENT,
+    [ZYDIS_MNEMONIC_DEC] = MEANS_DECREMENT,
+    [ZYDIS_MNEMONIC_AND] = MEANS_AND,
+    [ZYDIS_MNEMONIC_SHL] = MEANS_SHIFT_LEFT,
+    [ZYDIS_MNEMONIC_SHR] = MEANS_SHIFT_RIGHT,
+    [ZYDIS_MNEMONIC_PAUSE] = MEANS_SPIN_HINT,
+    [ZYDIS_MNEMONIC_RDTSC] = MEANS_READ_CLOCK,
+    [ZYDIS_MNEMONIC_RDTSCP] = MEANS_READ_CLOCK,
+    [ZYDIS_MNEMONIC_CPUID] = MEANS_VM_EXIT,
+    [ZYDIS_MNEMONIC_XSETBV] = MEANS_VM_EXIT,
+    [ZYDIS_MNEMONIC_VMCALL] = MEANS_VM_EXIT,
+    [ZYDIS_MNEMONIC_VMMCALL] = MEANS_VM_EXIT,
+    [ZYDIS_MNEMONIC_SYSCALL] = MEANS_SYSCALL,
+    [ZYDIS_MNEMONIC_SYSENTER] = MEANS_COMPAT_SYSCALL,
+    [ZYDIS_MNEMONIC_INT] = MEANS_COMPAT_SYSCALL,
 };
 
 static bool matches_a_stem(const char *name, const char *stems)
@@ -123,6 +149,9 @@ void classify(const ZydisDecodedInstruction *decoded, Insn *insn)
         ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
     const MnemonicRule *rule = rule_of(decoded->mnemonic);
 
+    insn->meaning = meanings[decoded->mnemonic];
+    if (insn->meaning == MEANS_OTHER && g_str_has_prefix(insn->mnemonic, "mov"))
+        insn->meaning = MEANS_COPY;
     if (decoded->meta.category == ZYDIS_CATEGORY_STRINGOP) {
         insn->op = decoded->attributes & repeated ? OP_STRING : OP_ALU;
     } else if (moves_system_register(decoded)) {

@@ -5,5 +5,5 @@
 
 #include <Zydis/Zydis.h>
 
-// Sets `op` and `slow_cycles`. The other facts of `insn` must be filled in already.
+// Sets `op`, `meaning` and `slow_cycles`. The other facts of `insn` must be filled in already.
 void classify(const ZydisDecodedInstruction *decoded, Insn *insn);

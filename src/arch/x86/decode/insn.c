@@ -1,6 +1,7 @@
 #include "arch/insn.h"
 
 #include "arch/x86/decode/classify.h"
+#include "arch/x86/decode/registers.h"
 
 #include <glib.h>
 
@@ -236,6 +237,19 @@ bool insn_decode(const uint8_t *bytes, size_t size, unsigned bits, Insn *insn)
         insn->op = OP_NONE;
     }
     return true;
+}
+
+// In 64-bit code, arguments come in registers and only the locals are in the frame, below rbp.
+bool insn_uses_stack_frame(const Insn *insn, unsigned bits)
+{
+    bool fits_frame = insn->memory.displacement < 0 || bits == 32;
+
+    if (!insn->has_memory)
+        return insn->op != OP_STRING &&
+               (insn->stack_change || insn->address_reads & regset_of(INSN_REG_FRAME));
+    return insn->memory.index == INSN_REG_NONE &&
+           (insn->memory.base == INSN_REG_RSP ||
+            (insn->memory.base == INSN_REG_FRAME && fits_frame));
 }
 
 unsigned insn_length(const uint8_t *bytes, size_t size, unsigned bits)

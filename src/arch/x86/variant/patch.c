@@ -1,5 +1,7 @@
 #include "arch/x86/variant/patch.h"
 
+#include "arch/x86/decode/registers.h"
+
 #define LINE_BYTES 64
 
 enum { OPCODE_TRAP = 0xcc, OPCODE_JUMP = 0xe9, OPCODE_SHORT_JUMP = 0xeb };

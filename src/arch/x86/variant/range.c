@@ -1,6 +1,7 @@
 #include "arch/x86/variant/range.h"
 
 #include "arch/x86/decode/block.h"
+#include "arch/x86/decode/registers.h"
 #include "base/compare.h"
 
 #define MAX_LOOP_INSNS 256

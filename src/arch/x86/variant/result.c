@@ -4,6 +4,8 @@
 // for them, and an innocent link in a slow chain gains nothing.
 #include "arch/x86/variant/site.h"
 
+#include "arch/x86/decode/registers.h"
+
 #include <glib.h>
 
 #define GPRS ((RegSet)0xffff << INSN_REG_GPR)
