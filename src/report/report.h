@@ -6,6 +6,7 @@
 
 #include "model/cause.h"
 #include "profile/profile.h"
+#include "report/pattern.h"
 
 typedef enum {
     EVIDENCE_INFERRED, // from samples and code
@@ -35,7 +36,7 @@ typedef enum {
     ROLE_RUNNER_UP,      // may be the culprit instead
 } Role;
 
-// Another instruction in a finding's story.
+// Another instruction that has a part in a finding.
 typedef struct {
     SiteId site;
     Role role;
@@ -44,6 +45,7 @@ typedef struct {
 typedef struct {
     double share;
     Cause cause; // the largest, where its instructions have several
+    Pattern pattern;
     Evidence evidence;
     GArray *culprits;  // SiteShare: the copies of one instruction, most blamed first; never empty
     GArray *landed_on; // SiteShare: where its samples are, most first

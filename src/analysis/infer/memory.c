@@ -152,18 +152,18 @@ Outcome tracker_step(Tracker *tracker, Vertex *vertex, uint32_t step)
     return outcome;
 }
 
-Pattern vertex_pattern(const Profile *profile, const Vertex *vertex)
+AddressKind vertex_address_kind(const Profile *profile, const Vertex *vertex)
 {
     const Accesses *accesses = &vertex->accesses;
     double usual = USUALLY * accesses->repeats;
 
     if (is_on_stack(profile, vertex))
-        return PATTERN_STACK;
+        return ADDRESS_STACK;
     if (!vertex->insn->address_reads)
-        return PATTERN_FIXED;
+        return ADDRESS_FIXED;
     if (accesses->same > usual)
-        return accesses->blurred ? PATTERN_SMALL : PATTERN_FIXED;
-    return accesses->near > usual ? PATTERN_SEQUENTIAL : PATTERN_SCATTERED;
+        return accesses->blurred ? ADDRESS_SMALL : ADDRESS_FIXED;
+    return accesses->near > usual ? ADDRESS_SEQUENTIAL : ADDRESS_SCATTERED;
 }
 
 bool vertex_strides(const Vertex *vertex)

@@ -9,12 +9,12 @@
 #define TRACKED_ACCESSES 32
 
 typedef enum {
-    PATTERN_STACK,
-    PATTERN_FIXED,      // the same address every time
-    PATTERN_SMALL,      // within a small table
-    PATTERN_SEQUENTIAL, // a line or less further each time
-    PATTERN_SCATTERED,  // or not known to be any of the others
-} Pattern;
+    ADDRESS_STACK,
+    ADDRESS_FIXED,      // the same address every time
+    ADDRESS_SMALL,      // within a small table
+    ADDRESS_SEQUENTIAL, // a line or less further each time
+    ADDRESS_SCATTERED,  // or not known to be any of the others
+} AddressKind;
 
 typedef struct {
     Vertex *vertex;
@@ -43,6 +43,6 @@ Outcome tracker_step(Tracker *tracker, Vertex *vertex, uint32_t step);
 // After a call whose callee the trace leaves out.
 void tracker_skip_callee(Tracker *tracker, const Vertex *call);
 
-Pattern vertex_pattern(const Profile *profile, const Vertex *vertex);
+AddressKind vertex_address_kind(const Profile *profile, const Vertex *vertex);
 // Whether its address moves by the same amount each time.
 bool vertex_strides(const Vertex *vertex);

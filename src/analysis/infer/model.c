@@ -55,7 +55,7 @@ static bool is_foreseeable(const Candidates *candidates, const Vertex *vertex)
     if (!before || !before->insn->length || before->insn->stores || vertex->insn->op == OP_STRING)
         return false;
     return !before->insn->loads ||
-           vertex_pattern(candidates->graph->profile, before) == PATTERN_STACK;
+           vertex_address_kind(candidates->graph->profile, before) == ADDRESS_STACK;
 }
 
 // Nothing says how often code ran, so its foreseeable instructions must give the rate of exchange

@@ -55,7 +55,7 @@ static void tell_store_forward(const Reason *reason)
             reason->text,
             "It reloads a value that was just stored, and later work waits for that round trip.");
     if (reason->candidates->threads_may_share && !accesses->blocked &&
-        vertex_pattern(reason->candidates->graph->profile, reason->vertex) == PATTERN_FIXED)
+        vertex_address_kind(reason->candidates->graph->profile, reason->vertex) == ADDRESS_FIXED)
         g_string_append(reason->text,
                         " If another thread writes to the same cache line, that costs far more.");
 }
@@ -110,8 +110,8 @@ static void tell_latency(const Reason *reason)
     g_string_append(
         reason->text,
         "It is on the longest chain of instructions that each need the result of the one before.");
-    if (reason->vertex->insn->loads &&
-        vertex_pattern(reason->candidates->graph->profile, reason->vertex) == PATTERN_SCATTERED)
+    if (reason->vertex->insn->loads && vertex_address_kind(reason->candidates->graph->profile,
+                                                           reason->vertex) == ADDRESS_SCATTERED)
         g_string_append(reason->text,
                         " Its load may also miss the cache, which the samples cannot show.");
 }
@@ -139,17 +139,17 @@ static void tell_model(const Reason *reason)
 static void tell_address(const Reason *reason)
 {
     static const char *const patterns[] = {
-        [PATTERN_STACK] = "It uses the stack, which seldom misses the cache.",
-        [PATTERN_FIXED] = ("Its address does not change, so it can miss the cache only if other "
+        [ADDRESS_STACK] = "It uses the stack, which seldom misses the cache.",
+        [ADDRESS_FIXED] = ("Its address does not change, so it can miss the cache only if other "
                            "work evicts its line."),
-        [PATTERN_SMALL] =
+        [ADDRESS_SMALL] =
             "It indexes a small table, so it can miss the cache only if other work evicts that.",
-        [PATTERN_SEQUENTIAL] =
+        [ADDRESS_SEQUENTIAL] =
             "It goes through memory in order, so the limit is probably bandwidth.",
-        [PATTERN_SCATTERED] =
+        [ADDRESS_SCATTERED] =
             "Its address can be anywhere, so a cache or TLB miss is the likeliest reason.",
     };
-    Pattern pattern = vertex_pattern(reason->candidates->graph->profile, reason->vertex);
+    AddressKind address = vertex_address_kind(reason->candidates->graph->profile, reason->vertex);
 
     if (reason->cause == CAUSE_CONTENTION)
         g_string_append(reason->text, "Its address does not change, so its line stays in the cache "
@@ -157,12 +157,12 @@ static void tell_address(const Reason *reason)
     else if (reason->cause == CAUSE_SPLIT_ACCESS)
         g_string_append(reason->text, "Its address does not change and its offset is not aligned, "
                                       "so it may cross a cache line or a page.");
-    else if (pattern == PATTERN_SCATTERED && vertex_strides(reason->vertex))
+    else if (address == ADDRESS_SCATTERED && vertex_strides(reason->vertex))
         g_string_append(
             reason->text,
             "Its address moves by a fixed step, so it may need a new cache line each time.");
     else
-        g_string_append(reason->text, patterns[pattern]);
+        g_string_append(reason->text, patterns[address]);
 }
 
 // An exact sample says who, and the instruction says why.

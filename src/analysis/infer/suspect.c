@@ -31,8 +31,8 @@
 #define ASSIST 0.1
 
 static const double miss_scores[] = {
-    [PATTERN_STACK] = 0,        [PATTERN_FIXED] = 0.06,  [PATTERN_SMALL] = 0.08,
-    [PATTERN_SEQUENTIAL] = 0.5, [PATTERN_SCATTERED] = 1,
+    [ADDRESS_STACK] = 0,        [ADDRESS_FIXED] = 0.06,  [ADDRESS_SMALL] = 0.08,
+    [ADDRESS_SEQUENTIAL] = 0.5, [ADDRESS_SCATTERED] = 1,
 };
 
 void candidates_add(Candidates *candidates, Suspect suspect)
@@ -68,16 +68,16 @@ Suspect suspect_access(const Candidates *candidates, const Vertex *vertex)
 {
     const Insn *insn = vertex->insn;
     const Accesses *accesses = &vertex->accesses;
-    Pattern pattern = vertex_pattern(candidates->graph->profile, vertex);
-    Suspect suspect = { vertex, CAUSE_CACHE_MISS, CLUE_ACCESS, miss_scores[pattern] };
+    AddressKind address = vertex_address_kind(candidates->graph->profile, vertex);
+    Suspect suspect = { vertex, CAUSE_CACHE_MISS, CLUE_ACCESS, miss_scores[address] };
 
     if (insn->op == OP_PREFETCH)
         return (Suspect){ vertex, CAUSE_CACHE_MISS, CLUE_ACCESS, PREFETCH };
     if (!insn->loads && !insn->stores)
         return (Suspect){ .vertex = vertex };
-    if (pattern == PATTERN_FIXED && is_misaligned(insn))
+    if (address == ADDRESS_FIXED && is_misaligned(insn))
         return (Suspect){ vertex, CAUSE_SPLIT_ACCESS, CLUE_ACCESS, MISALIGNED };
-    if (pattern == PATTERN_FIXED && candidates->threads_may_share && !insn->memory.thread_local)
+    if (address == ADDRESS_FIXED && candidates->threads_may_share && !insn->memory.thread_local)
         return (Suspect){ vertex, CAUSE_CONTENTION, CLUE_ACCESS,
                           insn->stores || accesses->line_is_written ? SHARED : SHARED * SAME_LINE };
     suspect.score *= (accesses->follows_line ? SAME_LINE : 1) * (insn->loads ? 1 : STORE);
@@ -104,11 +104,12 @@ static void add_older_stores(Candidates *candidates, const Vertex *vertex, doubl
     Vertex *const *stores = vertex->accesses.earlier_stores;
     bool waits = vertex->insn->locked || vertex->insn->op == OP_FENCE;
 
-    if (vertex_pattern(candidates->graph->profile, vertex) == PATTERN_STACK)
+    if (vertex_address_kind(candidates->graph->profile, vertex) == ADDRESS_STACK)
         chance *= BEHIND_STACK_STORE;
     for (size_t i = 0; i < RECENT_STORES && stores[i]; i++) {
         Suspect suspect = suspect_access(candidates, stores[i]);
-        bool scatters = vertex_pattern(candidates->graph->profile, stores[i]) == PATTERN_SCATTERED;
+        bool scatters =
+            vertex_address_kind(candidates->graph->profile, stores[i]) == ADDRESS_SCATTERED;
         bool outranks_lock = waits && scatters && !candidates->threads_may_share;
 
         suspect.clue = CLUE_OLDER_STORE;
