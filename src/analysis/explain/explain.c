@@ -3,7 +3,7 @@
 #include "analysis/explain/explanation.h"
 #include "base/units.h"
 
-// Fractions of a finding that are worth a sentence.
+// Fractions of a finding that are worth a sentence. They decide only what is said, never the blame.
 #define SECOND_CAUSE 0.25
 #define MOSTLY_SURPLUS 0.6
 #define DOUBT                                                                                 \
@@ -11,8 +11,8 @@
     "culprit nearby rather than a certain one."
 
 typedef struct {
-    void (*tell)(Explanation *explanation);
-    bool needs_no_trace;
+    Explain *explain;
+    bool in_kernel; // the kind of the samples is evidence enough
     const char *advice;
 } Explainer;
 
@@ -49,8 +49,7 @@ static const Explainer explainers[CAUSE_COUNT] = {
                           "Use simpler instructions, or run this one less often." },
     [CAUSE_PAGE_FAULT] = { explain_page_fault, true,
                            "Reuse memory instead of freeing and mapping it again, or use huge "
-                           "pages "
-                           "or MAP_POPULATE." },
+                           "pages or MAP_POPULATE." },
     [CAUSE_SYSCALL] = { explain_syscall, true,
                         "Make fewer calls: buffer, batch, or remember the result." },
     [CAUSE_FRONTEND] = { explain_frontend, false,
@@ -82,19 +81,23 @@ bool explanation_relate(Explanation *explanation, SiteId site, Role role)
     return true;
 }
 
-static void tell_inference(Explanation *explanation)
+static void explain_cause(Explanation *explanation)
 {
-    const BlameNote *note =
-        attribution_find_note(&explanation->analysis->attribution, explanation->site);
+    const Analysis *analysis = explanation->analysis;
+    const Explainer *explainer = &explainers[explanation->finding->cause];
 
-    if (note && note->reason)
-        explanation_say(explanation, "%s", note->reason);
-    for (guint i = 0; note && i < note->related->len; i++)
-        explanation_relate(explanation, g_array_index(note->related, Related, i).site,
-                           g_array_index(note->related, Related, i).role);
+    if (explanation->finding->evidence == EVIDENCE_TRACED && explainer->explain)
+        explanation->facts = analysis->facts->by_site[explanation->site];
+    if (explanation->facts || explainer->in_kernel) {
+        explainer->explain(explanation);
+        return;
+    }
+    explanation->note = attribution_find_note(&analysis->attribution, explanation->site);
+    if (explanation->note)
+        explain_clue(explanation, explainers[explanation->note->cause].explain);
 }
 
-static void tell_second_cause(Explanation *explanation, const double by_cause[CAUSE_COUNT])
+static void say_second_cause(Explanation *explanation, const double by_cause[CAUSE_COUNT])
 {
     double others[CAUSE_COUNT];
 
@@ -103,12 +106,12 @@ static void tell_second_cause(Explanation *explanation, const double by_cause[CA
 
     Cause second = cause_largest(others);
     if (others[second] >= SECOND_CAUSE * explanation->finding->share)
-        explanation_say(explanation, "%s of its time has another cause: %s.",
+        explanation_say(explanation, "Another cause accounts for %s of its time: %s.",
                         units_percent(others[second] / explanation->finding->share).text,
                         second == CAUSE_UNKNOWN ? "unknown" : cause_title(second));
 }
 
-static void tell_doubt(Explanation *explanation)
+static void say_doubt(Explanation *explanation)
 {
     const GArray *culprits = explanation->finding->culprits;
     double surplus = 0;
@@ -128,26 +131,20 @@ void explain_withdraw_doubt(Finding *finding)
 
 void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT], Finding *finding)
 {
-    const Explainer *explainer = &explainers[finding->cause];
     SiteId site = finding_culprit(finding);
-    Explanation explanation = { analysis,
-                                &analysis->profile->machine,
-                                finding,
-                                site,
-                                insn_table_get(analysis->insns, site),
-                                analysis->facts->by_site[site],
-                                g_string_new(""),
-                                explainer->advice };
+    Explanation explanation = { .analysis = analysis,
+                                .machine = &analysis->profile->machine,
+                                .finding = finding,
+                                .site = site,
+                                .insn = insn_table_get(analysis->insns, site),
+                                .text = g_string_new(""),
+                                .advice = explainers[finding->cause].advice };
 
-    if (explainer->needs_no_trace ||
-        (explainer->tell && explanation.facts && finding->evidence == EVIDENCE_TRACED))
-        explainer->tell(&explanation);
-    else
-        tell_inference(&explanation);
+    explain_cause(&explanation);
     if (!explanation.text->len)
-        explanation_say(&explanation, "Its place next to the samples is the only evidence.");
-    tell_second_cause(&explanation, by_cause);
-    tell_doubt(&explanation);
+        explanation_say(&explanation, "The only evidence is that it runs next to the samples.");
+    say_second_cause(&explanation, by_cause);
+    say_doubt(&explanation);
     finding->explanation = g_string_free(explanation.text, false);
     finding->advice = g_strdup(explanation.advice);
 }

@@ -1,4 +1,7 @@
 // One finding's explanation while it is being written.
+//
+// Each cause has one explainer. It says what the trace windows showed if the finding is traced, and
+// otherwise what can be read from the code.
 #pragma once
 
 #include "analysis/state/analysis.h"
@@ -9,7 +12,9 @@ typedef struct {
     Finding *finding;
     SiteId site; // the most blamed copy
     const Insn *insn;
-    const SiteFacts *facts; // NULL if no window ran it
+    // An explainer gets exactly one of these two, unless its cause lies in the kernel.
+    const SiteFacts *facts; // for a traced finding
+    const BlameNote *note;  // for an inferred one
     GString *text;
     const char *advice; // starts as the cause's general advice
 } Explanation;
@@ -26,20 +31,14 @@ static inline double explanation_rate(uint64_t count, uint64_t total)
     return total ? (double)count / (double)total : 0;
 }
 
-// Each of these tells one cause's explanation from the facts of a trace.
-void explain_cache_miss(Explanation *explanation);
-void explain_tlb_miss(Explanation *explanation);
-void explain_contention(Explanation *explanation);
-void explain_store_forward(Explanation *explanation);
-void explain_split_access(Explanation *explanation);
-void explain_atomic(Explanation *explanation);
-void explain_branch_miss(Explanation *explanation);
-void explain_latency(Explanation *explanation);
-void explain_throughput(Explanation *explanation);
-void explain_divide(Explanation *explanation);
-void explain_denormal(Explanation *explanation);
-void explain_microcode(Explanation *explanation);
-void explain_frontend(Explanation *explanation);
-// These two need no trace.
-void explain_page_fault(Explanation *explanation);
-void explain_syscall(Explanation *explanation);
+typedef void Explain(Explanation *explanation);
+
+// For an inferred finding: why the culprit is suspected, then what `explain_cause` says (it may be
+// NULL), then what else it could be and how to find out.
+void explain_clue(Explanation *explanation, Explain *explain_cause);
+
+Explain explain_cache_miss, explain_tlb_miss, explain_contention, explain_store_forward,
+    explain_split_access, explain_atomic;
+Explain explain_branch_miss, explain_latency, explain_throughput, explain_divide, explain_denormal,
+    explain_microcode, explain_frontend;
+Explain explain_page_fault, explain_syscall;

@@ -90,7 +90,8 @@ static int64_t number_in_code(const Explanation *explanation)
 void explain_syscall(Explanation *explanation)
 {
     const Vote *seen = &explanation->analysis->syscalls[explanation->site];
-    bool unanimous = explanation->facts && seen->lead >= (double)explanation->facts->executions;
+    const SiteFacts *facts = explanation->analysis->facts->by_site[explanation->site];
+    bool unanimous = facts && seen->lead >= (double)facts->executions;
     int64_t number = unanimous ? seen->value : number_in_code(explanation);
     bool is_64_bit = explanation->insn->meaning == MEANS_SYSCALL;
 

@@ -7,8 +7,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+// These decide only what is said. With fewer windows, a thread may have had only one or two.
 #define FEW_WINDOWS 10
-#define REGULAR 0.8 // of accesses, for a stride to be the pattern
+#define REGULAR 0.8 // of accesses; a loop over five or more elements restarts in the rest
+// Of two kinds of event, the explanation names the one that costs more in all. These are the ratios
+// of their typical costs: 16 cycles to 4, and 24 to 3.
+#define BLOCKED_COST 4    // against a load that is forwarded
+#define PAGE_SPLIT_COST 8 // against a split across lines
 
 static char *name_memory(const Explanation *explanation)
 {
@@ -20,8 +25,9 @@ static char *name_memory(const Explanation *explanation)
         [REGION_VARIABLE] = "the global",
     };
     const SiteFacts *facts = explanation->facts;
-    const Region *region = profile_find_region(explanation->analysis->profile, facts->example_space,
-                                               facts->example_addr);
+    const Region *region = facts ? profile_find_region(explanation->analysis->profile,
+                                                       facts->example_space, facts->example_addr)
+                                 : NULL;
 
     if (!region)
         return g_strdup("memory");
@@ -53,16 +59,16 @@ static double within_region(const Explanation *explanation, double bytes)
                : bytes;
 }
 
-static void tell_pattern(Explanation *explanation)
+static void say_addresses(Explanation *explanation)
 {
     const Footprints *footprints = explanation->analysis->footprints;
     double bytes =
         within_region(explanation, footprints_lines(footprints, explanation->site) * LINE_BYTES);
     g_autofree char *memory = name_memory(explanation);
-    g_autofree char *pattern =
+    g_autofree char *order =
         has_stride(explanation->facts)
-            ? g_strdup_printf("Steps of %s", units_bytes(stride_bytes(explanation->facts)).text)
-            : g_strdup("Irregular addresses");
+            ? g_strdup_printf("in steps of %s", units_bytes(stride_bytes(explanation->facts)).text)
+            : g_strdup("in no regular order");
 
     if (explanation->insn->op == OP_STRING)
         explanation_say(
@@ -71,12 +77,13 @@ static void tell_pattern(Explanation *explanation)
                 .text,
             memory);
     else if (bytes <= explanation->machine->l1d_bytes)
-        explanation_say(explanation, "%s in %s.", pattern, memory);
+        explanation_say(explanation, "It accesses %s %s.", memory, order);
     else if (footprints_lines_are_settled(footprints, explanation->site))
-        explanation_say(explanation, "%s over about %s of %s.", pattern, units_bytes(bytes).text,
-                        memory);
+        explanation_say(explanation, "It ranges over about %s of %s %s.", units_bytes(bytes).text,
+                        memory, order);
     else
-        explanation_say(explanation, "%s in %s, seldom coming back to a line.", pattern, memory);
+        explanation_say(explanation, "It accesses %s %s, and seldom comes back to a cache line.",
+                        memory, order);
 }
 
 // The level that serves the misses that cost the most.
@@ -92,7 +99,7 @@ static Level costliest_level(const Explanation *explanation)
     return worst;
 }
 
-static void tell_level(Explanation *explanation, Level level)
+static void say_level(Explanation *explanation, Level level)
 {
     static const char *const names[] = { [LEVEL_L2] = "first", "second", "last" };
     const Machine *machine = explanation->machine;
@@ -111,10 +118,11 @@ static void tell_level(Explanation *explanation, Level level)
                         units_percent(rate).text, names[level], units_bytes(sizes[level]).text,
                         level == LEVEL_MEMORY ? ", of which it leaves half to other cores" : "");
     else
-        explanation_say(explanation, "In the model it hits, but waits behind other misses.");
+        explanation_say(explanation,
+                        "In the model it hits the cache, but has to wait behind other misses.");
 }
 
-static void tell_late_prefetch(Explanation *explanation)
+static void say_late_prefetch(Explanation *explanation)
 {
     explanation_say(
         explanation,
@@ -136,44 +144,80 @@ static bool is_pointer_chase(Explanation *explanation)
     return loops;
 }
 
-void explain_cache_miss(Explanation *explanation)
+static void say_likely_addresses(Explanation *explanation)
+{
+    static const char *const kinds[] = {
+        [ADDRESS_STACK] = "It uses the stack, which seldom misses the cache.",
+        [ADDRESS_FIXED] = ("Its address does not change, so it can miss the cache only if other "
+                           "work evicts its line."),
+        [ADDRESS_SMALL] =
+            "It indexes a small table, so it can miss the cache only if other work evicts that.",
+        [ADDRESS_SEQUENTIAL] =
+            "It goes through memory in order, so the limit is probably bandwidth.",
+        [ADDRESS_SCATTERED] =
+            "Its address can be anywhere, so a cache or TLB miss is the likeliest reason.",
+    };
+    const BlameNote *note = explanation->note;
+
+    if (note->address == ADDRESS_SCATTERED && note->strides)
+        explanation_say(
+            explanation,
+            "Its address moves by a fixed step, so it may need a new cache line each time.");
+    else
+        explanation_say(explanation, "%s", kinds[note->address]);
+}
+
+static void explain_traced_miss(Explanation *explanation)
 {
     const SiteFacts *facts = explanation->facts;
     uint64_t misses = facts->accesses - MIN(facts->served[LEVEL_L1], facts->accesses);
     Level level = costliest_level(explanation);
 
     if (facts->after_prefetch > misses) {
-        tell_late_prefetch(explanation);
+        say_late_prefetch(explanation);
         return;
     }
-    tell_pattern(explanation);
-    tell_level(explanation, level);
+    say_addresses(explanation);
+    say_level(explanation, level);
     if (explanation->insn->op == OP_STRING ||
         explanation_rate(facts->prefetched, misses) > REGULAR) {
-        explanation_say(explanation, "The hardware sees them coming, so %s bandwidth is the limit.",
+        explanation_say(explanation,
+                        "The hardware prefetches these lines, so %s bandwidth is the limit.",
                         level == LEVEL_MEMORY ? "memory" : "the cache's");
         explanation->advice = "Move less data: use smaller elements, or merge passes over it.";
     } else if (has_stride(facts)) {
         explanation->advice =
             stride_bytes(facts) >= LINE_BYTES
                 ? "Walk the data in the order it is stored: swap the loops, or work in tiles."
-                : "Its runs are too short for the hardware to see coming: make them longer, or "
-                  "prefetch the next.";
+                : "Each sequential run ends before the hardware starts to prefetch it. Make the "
+                  "runs longer, or prefetch the start of the next one.";
     } else if (is_pointer_chase(explanation)) {
         explanation_say(explanation,
                         "Each address comes from the load before, so the misses cannot overlap.");
         explanation->advice =
             "Follow several chains at once, or lay the data out in the order it is visited.";
     } else if (explanation->insn->stores && !explanation->insn->loads) {
-        explanation_say(explanation,
-                        "The store retires at once; later instructions wait for it to drain.");
+        explanation_say(explanation, "The store itself retires at once, but later instructions "
+                                     "wait for it to leave the store buffer.");
     }
+}
+
+void explain_cache_miss(Explanation *explanation)
+{
+    if (explanation->facts)
+        explain_traced_miss(explanation);
+    else
+        say_likely_addresses(explanation);
 }
 
 void explain_tlb_miss(Explanation *explanation)
 {
     g_autofree char *memory = name_memory(explanation);
 
+    if (!explanation->facts) {
+        say_likely_addresses(explanation);
+        return;
+    }
     explanation_say(explanation, "It ranges over about %s pages of %s, and a typical TLB holds %s.",
                     units_count((uint64_t)footprints_pages(explanation->analysis->footprints,
                                                            explanation->site))
@@ -185,7 +229,7 @@ void explain_tlb_miss(Explanation *explanation)
                         .text);
 }
 
-void explain_contention(Explanation *explanation)
+static void explain_traced_contention(Explanation *explanation)
 {
     const SiteFacts *facts = explanation->facts;
     const Touch *rival = footprints_rival(explanation->analysis->footprints, facts->example_space,
@@ -193,7 +237,8 @@ void explain_contention(Explanation *explanation)
     g_autofree char *memory = name_memory(explanation);
 
     explanation_say(explanation,
-                    "Its cache line, in %s, is written and passes back and forth between threads.",
+                    "Several threads use its cache line, in %s, and each write takes the line away "
+                    "from the others.",
                     memory);
     if (!rival)
         return;
@@ -213,14 +258,25 @@ void explain_contention(Explanation *explanation)
     }
 }
 
+void explain_contention(Explanation *explanation)
+{
+    if (explanation->facts)
+        explain_traced_contention(explanation);
+    else
+        explanation_say(explanation, "Its address does not change, so its line stays in the cache "
+                                     "unless another thread writes to it.");
+}
+
 void explain_store_forward(Explanation *explanation)
 {
     const SiteFacts *facts = explanation->facts;
-    SiteId store = vote_site(&facts->store);
+    const BlameNote *note = explanation->note;
+    SiteId store = facts ? vote_site(&facts->store) : note->store;
+    bool blocked = facts ? facts->blocked * BLOCKED_COST > facts->forwarded : note->blocked;
     g_autofree char *memory = name_memory(explanation);
 
     explanation_relate(explanation, store, ROLE_BLOCKING_STORE);
-    if (store != NO_ID && facts->blocked * 4 > facts->forwarded) {
+    if (store != NO_ID && blocked) {
         explanation_say(explanation,
                         "This %u-byte load from %s overlaps a recent %u-byte store that cannot "
                         "supply all of it, so it waits until the store reaches the cache.",
@@ -229,9 +285,12 @@ void explain_store_forward(Explanation *explanation)
         return;
     }
     explanation_say(explanation,
-                    "It reloads a value that was just stored to %s, and the next step waits for "
+                    "It reloads a value that was just stored to %s, and later work waits for "
                     "that round trip.",
                     memory);
+    if (!facts && note->threads_may_share && note->address == ADDRESS_FIXED)
+        explanation_say(explanation,
+                        "If another thread writes to the same cache line, that costs far more.");
     explanation->advice =
         explanation->insn->memory.base == INSN_REG_FRAME
             ? "Keep the value in a register: use a local variable, and compile with optimisation."
@@ -241,9 +300,14 @@ void explain_store_forward(Explanation *explanation)
 void explain_split_access(Explanation *explanation)
 {
     const SiteFacts *facts = explanation->facts;
-    bool pages = facts->page_splits * 8 > facts->line_splits;
     g_autofree char *memory = name_memory(explanation);
 
+    if (!facts) {
+        explanation_say(explanation, "Its address does not change and its offset is not aligned, "
+                                     "so it may cross a cache line or a page.");
+        return;
+    }
+    bool pages = facts->page_splits * PAGE_SPLIT_COST > facts->line_splits;
     explanation_say(
         explanation,
         "%s of its %u-byte accesses to %s cross a %s boundary and are done in two parts.",
@@ -251,6 +315,21 @@ void explain_split_access(Explanation *explanation)
             explanation_rate(pages ? facts->page_splits : facts->line_splits, facts->accesses))
             .text,
         explanation->insn->access_size, memory, pages ? "page" : "cache-line");
+}
+
+static void say_whether_contended(Explanation *explanation)
+{
+    const Analysis *analysis = explanation->analysis;
+
+    if (!explanation->facts) {
+        if (explanation->note->threads_may_share)
+            explanation_say(explanation,
+                            "It takes far longer if another thread uses its cache line.");
+        return;
+    }
+    explanation_say(explanation, "No window showed another thread competing for its line.");
+    if (analysis->profile->threads->len > 1 && analysis->report->windows < FEW_WINDOWS)
+        explanation_say(explanation, "But so few windows can miss that: profile a longer run.");
 }
 
 void explain_atomic(Explanation *explanation)
@@ -264,9 +343,7 @@ void explain_atomic(Explanation *explanation)
     }
     explanation_say(explanation,
                     "A locked update of %s waits for all earlier stores, then takes about %.0f "
-                    "cycles. No window showed another thread competing for its line.",
+                    "cycles.",
                     memory, explanation->machine->lock_cycles);
-    if (explanation->analysis->profile->threads->len > 1 &&
-        explanation->analysis->report->windows < FEW_WINDOWS)
-        explanation_say(explanation, "But so few windows can miss that: profile a longer run.");
+    say_whether_contended(explanation);
 }

@@ -3,7 +3,7 @@
 #include "analysis/infer/branch.h"
 #include "analysis/infer/flow.h"
 #include "analysis/infer/model.h"
-#include "analysis/infer/reason.h"
+#include "analysis/infer/note.h"
 #include "analysis/infer/walk.h"
 #include "report/shares.h"
 
@@ -20,7 +20,6 @@ typedef struct {
     const InferInput *input;
     Attribution *attribution;
     Candidates candidates;
-    GHashTable *verdicts; // Vertex * to Verdict *
 } Inference;
 
 // Whether some process has a second busy thread.
@@ -83,15 +82,6 @@ static const Vertex *runner_up_to(const Inference *inference, const Landing *lan
     return is_close && rival->vertex != suspect->vertex ? rival->vertex : NULL;
 }
 
-static void keep_verdict(Inference *inference, Verdict verdict)
-{
-    const Verdict *known = g_hash_table_lookup(inference->verdicts, verdict.suspect.vertex);
-
-    if (!known || known->share < verdict.share)
-        g_hash_table_insert(inference->verdicts, (gpointer)verdict.suspect.vertex,
-                            g_memdup2(&verdict, sizeof verdict));
-}
-
 // Divides `fraction` of the landing among the candidates by score, and empties the candidates.
 static void hand_out(Inference *inference, const Landing *landing, double fraction)
 {
@@ -110,8 +100,9 @@ static void hand_out(Inference *inference, const Landing *landing, double fracti
 
         attribution_add(inference->attribution, landing, part, suspect->vertex->site,
                         suspect->cause, EVIDENCE_INFERRED);
-        keep_verdict(inference, (Verdict){ *suspect, runner_up_to(inference, landing, i),
-                                           part * landing->share });
+        attribution_note(inference->attribution, suspect->vertex->site,
+                         note_of(&inference->candidates, suspect,
+                                 runner_up_to(inference, landing, i), part * landing->share));
     }
     g_array_set_size(suspects, 0);
 }
@@ -201,15 +192,6 @@ static void blame_landing(Inference *inference, const Landing *landing)
         blame_skidded(inference, landing);
 }
 
-static void write_note(gpointer vertex, gpointer data, gpointer context)
-{
-    const Verdict *verdict = data;
-    Inference *inference = context;
-
-    reason_write(&inference->candidates, verdict,
-                 attribution_note(inference->attribution, ((Vertex *)vertex)->site));
-}
-
 void infer_blame(const InferInput *input, Attribution *attribution)
 {
     if (!input->landings->len)
@@ -220,12 +202,10 @@ void infer_blame(const InferInput *input, Attribution *attribution)
 
     g_autoptr(Facts) facts = walk_landings(graph, input->landings);
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(Suspect));
-    g_autoptr(GHashTable) verdicts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Candidates candidates = { graph, facts, threads_may_share(graph->profile), input->may_be_exact,
                               suspects };
-    Inference inference = { input, attribution, candidates, verdicts };
+    Inference inference = { input, attribution, candidates };
 
     for (guint i = 0; i < input->landings->len; i++)
         blame_landing(&inference, &g_array_index(input->landings, Landing, i));
-    g_hash_table_foreach(verdicts, write_note, &inference);
 }

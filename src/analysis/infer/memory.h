@@ -4,17 +4,10 @@
 
 #include "analysis/infer/graph.h"
 #include "analysis/infer/values.h"
+#include "analysis/state/note.h"
 #include "model/outcome.h"
 
 #define TRACKED_ACCESSES 32
-
-typedef enum {
-    ADDRESS_STACK,
-    ADDRESS_FIXED,      // the same address every time
-    ADDRESS_SMALL,      // within a small table
-    ADDRESS_SEQUENTIAL, // a line or less further each time
-    ADDRESS_SCATTERED,  // or not known to be any of the others
-} AddressKind;
 
 typedef struct {
     Vertex *vertex;

@@ -1,18 +1,9 @@
 #include "analysis/state/attribution.h"
 
-static void note_free(gpointer data)
-{
-    BlameNote *note = data;
-
-    g_free(note->reason);
-    g_array_unref(note->related);
-    g_free(note);
-}
-
 Attribution attribution_new(void)
 {
     return (Attribution){ g_array_new(false, false, sizeof(Flow)),
-                          g_hash_table_new_full(NULL, NULL, NULL, note_free) };
+                          g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 }
 
 void attribution_clear(Attribution *attribution)
@@ -37,14 +28,11 @@ const BlameNote *attribution_find_note(const Attribution *attribution, SiteId cu
     return g_hash_table_lookup(attribution->notes, GUINT_TO_POINTER(culprit));
 }
 
-BlameNote *attribution_note(Attribution *attribution, SiteId culprit)
+void attribution_note(Attribution *attribution, SiteId culprit, BlameNote note)
 {
-    BlameNote *note = (BlameNote *)attribution_find_note(attribution, culprit);
+    const BlameNote *known = attribution_find_note(attribution, culprit);
 
-    if (!note) {
-        note = g_new(BlameNote, 1);
-        *note = (BlameNote){ .related = g_array_new(false, false, sizeof(Related)) };
-        g_hash_table_insert(attribution->notes, GUINT_TO_POINTER(culprit), note);
-    }
-    return note;
+    if (!known || known->share < note.share)
+        g_hash_table_insert(attribution->notes, GUINT_TO_POINTER(culprit),
+                            g_memdup2(&note, sizeof note));
 }

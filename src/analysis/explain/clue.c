@@ -1,0 +1,65 @@
+// Says why an inferred culprit is suspected, and how sure that is.
+#include "analysis/explain/explanation.h"
+
+// Of the profile. Smaller findings are not worth another run, and the first screen has few larger.
+#define WORTH_SETTLING 0.1
+
+static const struct {
+    const char *opening;
+    bool has_cause; // the cause's explainer has more to say
+} clues[CLUE_COUNT] = {
+    [CLUE_MODEL] = { NULL, true },
+    [CLUE_SLOW] = { NULL, true },
+    [CLUE_ASSIST] = { NULL, true },
+    [CLUE_BRANCH] = { NULL, true },
+    [CLUE_FAR_JUMP] = { NULL, true },
+    [CLUE_ACCESS] = { "More samples wait for this access than a cache hit would explain.", true },
+    [CLUE_OLDER_STORE] = { "The samples land after a later store or lock, which has to wait for "
+                           "this store.",
+                           true },
+    [CLUE_FEEDS] = { "The instruction with the samples needs the value that this one loads.",
+                     true },
+    [CLUE_EVENT] = { "Of the instructions near the samples, this is the likeliest to cause the "
+                     "event.",
+                     false },
+    [CLUE_EXACT] = { "The samples are precise: they name this instruction itself.", false },
+    [CLUE_POSITION] = { "It runs just before the samples, and that is the only evidence.", false },
+    [CLUE_RETURN] = { "The samples land where this call returns, so the time probably belongs to "
+                      "the end of the function that it calls, which is not in the profile.",
+                      false },
+    [CLUE_NO_WAY_IN] = { "The samples land here, but the culprit is probably whatever ran just "
+                         "before, which the profile does not show.",
+                         false },
+};
+
+// NULL if no run would tell more.
+static const char *settling_run(const Profile *profile, Clue clue)
+{
+    if (clue == CLUE_EVENT)
+        return "Precise samples (`:pp` after the event's name) would settle it.";
+    if (clue == CLUE_EXACT || profile->windows->len)
+        return NULL;
+    return profile->run.origin == ORIGIN_RECORDING
+               ? "A recording with trace windows would settle it."
+               : "`unskid run -- PROGRAM` would settle it with a trace.";
+}
+
+void explain_clue(Explanation *explanation, Explain *explain_cause)
+{
+    const Profile *profile = explanation->analysis->profile;
+    const BlameNote *note = explanation->note;
+    const char *run = settling_run(profile, note->clue);
+    bool has_cause =
+        clues[note->clue].has_cause || (note->clue == CLUE_EXACT && note->code_fits_cause);
+
+    explanation_relate(explanation, note->runner_up, ROLE_RUNNER_UP);
+    if (clues[note->clue].opening)
+        explanation_say(explanation, "%s", clues[note->clue].opening);
+    if (has_cause && explain_cause)
+        explain_cause(explanation);
+    if (note->runner_up != NO_ID)
+        explanation_say(explanation, "The evidence is split: it could also be `%s`.",
+                        profile_site_text(profile, note->runner_up, SYNTAX_INTEL).text);
+    if (run && note->share >= WORTH_SETTLING)
+        explanation_say(explanation, "%s", run);
+}
