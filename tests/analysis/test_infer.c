@@ -138,6 +138,16 @@ static void test_faults_are_not_guessed_where_flags_show_them(void)
                                    0.4, 1e-9);
 }
 
+// A listing would not do: it never says that no other thread was competing for the lock.
+static void test_a_scattered_store_before_a_lock_takes_its_samples(void)
+{
+    g_autoptr(Scene) scene = scene_new("imul rcx, rdx; mov [rbx+rcx*8], rax;"
+                                       "lock add qword ptr [rdi], 1; dec rsi; ret");
+
+    scene_sample(scene, 3, SAMPLE_SKIDDED, 1000);
+    scene_expect(scene, 1, CAUSE_CACHE_MISS);
+}
+
 static void test_only_threads_of_one_process_contend(void)
 {
     for (int32_t pid = 1; pid <= 2; pid++) {
@@ -171,6 +181,8 @@ int main(int argc, char **argv)
                     test_much_kernel_time_at_an_access_is_likely_faults);
     g_test_add_func("/infer/faults-are-not-guessed-where-flags-show-them",
                     test_faults_are_not_guessed_where_flags_show_them);
+    g_test_add_func("/infer/store-before-lock",
+                    test_a_scattered_store_before_a_lock_takes_its_samples);
     g_test_add_func("/infer/processes", test_only_threads_of_one_process_contend);
     return g_test_run();
 }

@@ -4,12 +4,21 @@
 
 #include <math.h>
 
-#define BACKGROUND_FACTOR 2.5 // of a typical instruction's share, that is no sign of anything
+// These are judgements on the scale of suspect.c, which explains the names in brackets.
+
+// Samples count as heat beyond this many times the share of the next few instructions. Twice the
+// factor hides a rare exit, as does half or twice the number of steps [lz-match, outlier-tally].
+#define BACKGROUND_FACTOR 2.5
 #define BACKGROUND_STEPS 4
-#define RARE_SIDE 0.5 // of a branch's executions
-#define SURE 2.0      // on the scale of suspects' scores
+#define RARE_SIDE 0.5 // of a branch's executions: the less common side
+// Equal heat on both sides must beat a scattered load [cmp-branch-sorted], but unequal heat must
+// not [hash-probe].
+#define SURE 2.0
+// Heat on the rare side alone must beat STRAYED in infer.c and lose to a load [quick-sort].
 #define LIKELY 0.4
-#define ASSUMED_MISS_RATE 0.5
+#define ASSUMED_MISS_RATE 0.5 // that of a coin toss, since samples do not show the real one
+// In branch stacks. At about 16 cycles a miss, the branch then costs a cycle each time that it
+// runs.
 #define NOTABLE_MISS_RATE 0.05
 
 // Whether the instruction is done as soon as it arrives, and so cannot hold samples itself.

@@ -1,12 +1,14 @@
 // The suspects for an event that is not time. Only an instruction that can cause it is one.
 #include "analysis/infer/suspect.h"
 
-#define MAX_SKID_STEPS 16
-#define LEAST_FIT 0.002
-#define EACH_STEP_BACK 0.7
-#define OWN_SITE 0.5    // with skid, the samples are more often past their cause than on it
-#define ANY_ACCESS 0.03 // even the stack can miss
-#define PREDICTABLE 0.2 // a return, next to a conditional or indirect branch
+// These are judgements, made without a PMU to measure an event's skid on. They only order the
+// candidates, and halving or doubling any of them changes no listing in the tests.
+#define MAX_SKID_STEPS 16  // about three cycles of retirement
+#define EACH_STEP_BACK 0.7 // so that the nearer of two equal candidates wins
+#define LEAST_FIT 0.002    // what is left of that after MAX_SKID_STEPS; it ends rare paths sooner
+#define OWN_SITE 0.5       // with skid, the samples are more often past their cause than on it
+#define ANY_ACCESS 0.03    // even the stack can miss, but less than any other address in suspect.c
+#define PREDICTABLE 0.2    // a return, which must lose to a conditional or indirect branch nearby
 
 typedef struct {
     Candidates *candidates;

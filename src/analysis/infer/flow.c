@@ -4,9 +4,13 @@
 
 #include <math.h>
 
-#define UNSAMPLED_BLOCK 0.1 // the samples that a block with none is taken to have
-#define MAX_JUMPS 16        // of one function, that may lead to each of its cases
-#define DOMINANT 0.6        // of the frequency of all indirect calls
+// The samples that a block with none is taken to have: well under one, but enough to keep its
+// edges.
+#define UNSAMPLED_BLOCK 0.1
+// Of one function, that may lead to each of its cases. It keeps the number of edges linear.
+#define MAX_JUMPS 16
+// Of the frequency of all indirect calls: a clear majority.
+#define DOMINANT 0.6
 
 static Vertex *vertex_at(const Graph *graph, guint index)
 {

@@ -2,13 +2,14 @@
 
 #include "report/shares.h"
 
-// How far from a sample to decode, in instructions.
+// How far from a sample to decode, in instructions. These trade time for context: an instruction
+// with 6% of the samples gets a loop of 250 instructions, and a cold one only its neighbours.
 #define NEGLIGIBLE_REACH 1
 #define LEAST_REACH 6
 #define MOST_REACH 250
 #define REACH_PER_SHARE 4000
 
-#define TYPICAL_SAMPLES 1000 // where a listing does not say
+#define TYPICAL_SAMPLES 1000 // where a listing does not say: its percentages then step by 0.1
 
 Vertex *graph_vertex(const Graph *graph, SiteId site)
 {

@@ -6,8 +6,9 @@
 
 #include "model/insn_table.h"
 
+// How many earlier stores may hold up a later one. Their samples land 7 to 13 instructions later.
 #define RECENT_STORES 6
-// A landing with less than this gets only the cheapest analysis.
+// A landing with less than this, which a report shows as "<0.1%", gets only the cheapest analysis.
 #define NEGLIGIBLE_SHARE 1e-4
 
 typedef struct Vertex Vertex;

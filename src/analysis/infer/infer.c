@@ -7,14 +7,21 @@
 #include "analysis/infer/walk.h"
 #include "report/shares.h"
 
-// The score of the idea that the samples merely landed elsewhere than the model predicts.
+// These are judgements on the scale of suspect.c, which explains the names in brackets.
+
+// The score of the idea that the samples merely landed elsewhere than the model predicts. It is
+// above that of a sequential load two steps back, and below that of one just before [fp-sum].
 #define STRAYED 0.12
-// Samples do not stray so far as to pile up in one place. Past this surprise, that score falls.
+// Samples do not stray so far that most of those nearby pile up in one place. STRAYED then falls
+// below the weakest suspects [histogram-rmw, store-at-entry].
 #define PILE_UP 0.5
 #define PILE_UP_FACTOR 0.2
-#define LEAST_PART 0.15 // of the best suspect's weight; smaller parts go to the others
-#define RUNNER_UP 0.4   // of the best suspect's score
-#define BUSY_THREAD 0.1 // of the busiest one's samples
+// Of the best suspect's weight. Smaller parts go to the others, which keeps the report short.
+#define LEAST_PART 0.15
+// Of the best suspect's score, for another to be mentioned. It moves no blame.
+#define RUNNER_UP 0.4
+// Of the busiest thread's samples. A helper thread that mostly sleeps is far below it.
+#define BUSY_THREAD 0.1
 
 typedef struct {
     const InferInput *input;

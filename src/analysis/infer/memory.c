@@ -2,9 +2,10 @@
 
 #include "model/cache.h"
 
-#define SET_UP_STEPS 64
+#define SET_UP_STEPS 64      // before a loop, to search for the code that sets its registers
 #define SAME_LINE_ACCESSES 8 // how far back an access may have brought the line in
-#define USUALLY 0.8
+#define USUALLY \
+    0.8 // of executions; the rest allows for a walk that leaves the loop and restarts it
 
 static const PastAccess *past_at(const Past *past, uint32_t age)
 {

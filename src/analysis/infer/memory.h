@@ -7,7 +7,7 @@
 #include "analysis/state/note.h"
 #include "model/outcome.h"
 
-#define TRACKED_ACCESSES 32
+#define TRACKED_ACCESSES 32 // older stores have mostly left the store buffer
 
 typedef struct {
     Vertex *vertex;

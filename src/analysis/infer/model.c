@@ -2,12 +2,18 @@
 
 #include "analysis/infer/memory.h"
 
+// These are judgements; suspect.c explains the names in brackets.
+
+// The model is believed up to twice what it predicts, as for a trace. With four times, it takes
+// samples that belong to a miss [tui-fused-arrow, worker-progress].
 #define TRUST_FACTOR 2.0
-#define NEARBY_STEPS 8
-#define LEAST_CYCLES 0.125 // that an instruction takes on average, in a loop
-#define SETS_THE_PACE 0.9  // of the cycles of a stretch
-#define CHAIN_SHOWS 0.05   // of its samples
-#define ONE_PLACE_OFF 0.5  // cores differ in which of two neighbours they report
+#define NEARBY_STEPS 8     // about what the widest cores retire in one cycle
+#define LEAST_CYCLES 0.125 // that an instruction takes on average in a loop, on those cores
+// A chain clears a lock if it takes this much of the model's cycles around the lock, and has this
+// much of the samples [stdio-counts-lock-hides-chain].
+#define SETS_THE_PACE 0.9
+#define CHAIN_SHOWS 0.05
+#define ONE_PLACE_OFF 0.5 // cores differ in which of two neighbours they report, so each gets half
 
 // The code that usually runs just before and after a site.
 typedef struct {

@@ -5,35 +5,60 @@
 
 #include <math.h>
 
+// The scores and factors below are judgements, not measurements. Only their order matters, so each
+// comment says what the value is weighed against. The names in brackets are the cases that go wrong
+// if it is removed or moved far: listings in tests/listings and tests/import/snippets.txt, tests in
+// test_infer.c, or planted programs read from perf.data.
+
+// The unit of the scale: a scattered load, or an instruction that is always slow.
+#define SLOW 1.0
+// An access to a fixed address, with a sign that it is shared or split. It must beat STRAYED in
+// infer.c, and should lose to a scattered load [jmh-perfasm-type-guard, packed-header].
+#define SUSPICIOUS_ADDRESS 0.5
+// A jump to distant code. It is just above STRAYED, so it wins only where nothing else is suspected
+// [far-jump].
+#define FAR_JUMP 0.15
+// A multiply that may meet denormals. It must beat the load that feeds it, and lose to anything
+// that the code shows to be slow [denormal-mul].
+#define ASSIST 0.1
+
+// The hardware prefetches a sequential address, which must lose to a slow instruction beside it yet
+// beat STRAYED [fp-sum, streaming-load]. An address that stays in the cache is below STRAYED, so it
+// is blamed only for a pile of samples that nothing else explains [histogram-rmw].
+static const double miss_scores[] = {
+    [ADDRESS_STACK] = 0,        [ADDRESS_FIXED] = 0.08,     [ADDRESS_SMALL] = 0.08,
+    [ADDRESS_SEQUENTIAL] = 0.5, [ADDRESS_SCATTERED] = SLOW,
+};
+
+// An interrupt seldom skids further than one instruction. A sequential load two steps back must
+// lose to the model's chain [fp-sum].
+#define EACH_STEP_BACK 0.15
+// Intel fuses a jump even to a compare that loads, so the samples of that load are one step further
+// on. The load must still beat the branch [hash-probe].
+#define PAST_FUSED_JUMP 0.5
+// The first access to a line takes the miss. The second must lose to it, although it is nearer to
+// the samples [second-field].
+#define SAME_LINE 0.3
+// A store further back must lose to an equal one just before the samples [jmh-card-mark], and still
+// beat STRAYED [worker-progress].
+#define OLDER_STORE 0.6
+// A lock waits for every earlier store, so a scattered store must beat it [store-before-lock].
+#define BEHIND_LOCK 2.0
+// A listing may hold precise samples without saying so. The sampled instruction then counts as much
+// as one that is two steps back [store-at-entry, virtual-call].
+#define MAYBE_EXACT EACH_STEP_BACK
+// A load that the sampled instruction needs is the last resort [load-feeds-pile, denormal-mul].
+#define FEEDS 0.1
+
+// An assist takes tens of times as long as the work around it, so it draws nearly all the samples.
+#define ASSIST_SURPRISE 0.85
+// Eight cache lines: code that is nearer has probably been fetched already.
+#define FAR_BYTES 512
+
+// These only bound the search. Halving or doubling them changes no case.
 #define LEAST_CHANCE 0.02 // that a path ran, for it to be followed
 #define LOOK_BACK_STEPS 3
 #define FEEDER_STEPS 8
-#define FAR_BYTES 512
-#define ASSIST_SURPRISE 0.85 // an assist takes tens of times as long as the work around it
-
-// Factors on a score.
-#define EACH_STEP_BACK 0.15 // an interrupt seldom skids further than one instruction
-#define PAST_FUSED_JUMP 0.5 // Intel fuses a jump even to a compare that loads
-#define SAME_LINE 0.3       // the access before it would have taken the miss
-#define STORE 0.8           // a store holds nothing up until the store buffer is full
-#define OLDER_STORE 0.6
-#define BEHIND_STACK_STORE 0.5
-#define BEHIND_LOCK 2.0 // a lock waits for every earlier store
-#define MAYBE_EXACT 0.15
-#define PREFETCH 0.5 // it waits only for a free buffer or a page walk
-#define FEEDS 0.1
-
-// Scores.
-#define SLOW 1.0
-#define SHARED 0.5
-#define MISALIGNED 0.6
-#define FAR_JUMP 0.15
-#define ASSIST 0.1
-
-static const double miss_scores[] = {
-    [ADDRESS_STACK] = 0,        [ADDRESS_FIXED] = 0.06,  [ADDRESS_SMALL] = 0.08,
-    [ADDRESS_SEQUENTIAL] = 0.5, [ADDRESS_SCATTERED] = 1,
-};
 
 void candidates_add(Candidates *candidates, Suspect suspect)
 {
@@ -72,15 +97,16 @@ Suspect suspect_access(const Candidates *candidates, const Vertex *vertex)
     Suspect suspect = { vertex, CAUSE_CACHE_MISS, CLUE_ACCESS, miss_scores[address] };
 
     if (insn->op == OP_PREFETCH)
-        return (Suspect){ vertex, CAUSE_CACHE_MISS, CLUE_ACCESS, PREFETCH };
+        return (Suspect){ vertex, CAUSE_CACHE_MISS, CLUE_ACCESS, miss_scores[ADDRESS_SCATTERED] };
     if (!insn->loads && !insn->stores)
         return (Suspect){ .vertex = vertex };
     if (address == ADDRESS_FIXED && is_misaligned(insn))
-        return (Suspect){ vertex, CAUSE_SPLIT_ACCESS, CLUE_ACCESS, MISALIGNED };
+        return (Suspect){ vertex, CAUSE_SPLIT_ACCESS, CLUE_ACCESS, SUSPICIOUS_ADDRESS };
     if (address == ADDRESS_FIXED && candidates->threads_may_share && !insn->memory.thread_local)
         return (Suspect){ vertex, CAUSE_CONTENTION, CLUE_ACCESS,
-                          insn->stores || accesses->line_is_written ? SHARED : SHARED * SAME_LINE };
-    suspect.score *= (accesses->follows_line ? SAME_LINE : 1) * (insn->loads ? 1 : STORE);
+                          SUSPICIOUS_ADDRESS *
+                              (insn->stores || accesses->line_is_written ? 1 : SAME_LINE) };
+    suspect.score *= accesses->follows_line ? SAME_LINE : 1;
     return suspect;
 }
 
@@ -104,8 +130,6 @@ static void add_older_stores(Candidates *candidates, const Vertex *vertex, doubl
     Vertex *const *stores = vertex->accesses.earlier_stores;
     bool waits = vertex->insn->locked || vertex->insn->op == OP_FENCE;
 
-    if (vertex_address_kind(candidates->graph->profile, vertex) == ADDRESS_STACK)
-        chance *= BEHIND_STACK_STORE;
     for (size_t i = 0; i < RECENT_STORES && stores[i]; i++) {
         Suspect suspect = suspect_access(candidates, stores[i]);
         bool scatters =

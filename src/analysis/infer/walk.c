@@ -6,6 +6,7 @@
 #include "model/path.h"
 #include "report/shares.h"
 
+// These bound the work, and spend it on the landings in proportion to their shares.
 enum {
     LEAD_IN_STEPS = 16, // before the landing
     LEAST_STEPS = 32,
@@ -18,9 +19,10 @@ enum {
     MAX_CALL_DEPTH = 16,
 };
 
-#define SET_UP_SHARE 0.005
+#define SET_UP_SHARE 0.005 // smaller landings are not worth a search for the set-up code
 // Samples gather behind a lock even where other work takes as long, and then removing the lock
-// gains nothing. So a near tie must go to the other work, with the lock's own load counted in.
+// gains nothing. So a near tie must go to the other work, with the lock's own load counted in:
+// about 20 cycles and a load of 5 must lose to a chain of 20 [stdio-counts-lock-hides-chain].
 #define LOCK_DISCOUNT 0.65
 
 typedef struct {
