@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "prove/location.h"
+#include "prove/plan/location.h"
 
 #define MOST_HZ 100000
 #define MOST_SECONDS 1e9

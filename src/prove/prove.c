@@ -1,7 +1,7 @@
 #include "prove/prove.h"
 
 #include "analysis/analyse.h"
-#include "prove/location.h"
+#include "prove/plan/location.h"
 #include "prove/series.h"
 #include "target/signals.h"
 
@@ -15,9 +15,9 @@ typedef struct {
     Profile *profile;
     Progress *progress;
     GPtrArray *candidates; // Candidate *
-    GPtrArray *series;     // Series *, those that advance a stage last
+    GPtrArray *series;     // Series *, those that advance a loaded snapshot last
     uint64_t deadline_ns;
-    const char *failure; // why windows could not be used
+    const char *failure; // why snapshots could not be used
 } Campaign;
 
 SnapshotStore *prove_snapshot_store_new(const ProveOptions *options, bool attached)
@@ -84,27 +84,27 @@ static guint readings_wanted(const Campaign *campaign)
     for (guint i = 0; i < campaign->series->len; i++) {
         const Series *series = campaign->series->pdata[i];
 
-        count += series_is_done(series) ? 0 : series->most_windows - series->readings->len;
+        count += series_is_done(series) ? 0 : series->most_readings - series->readings->len;
     }
     return count;
 }
 
-// Each reading gets an equal part of the time that is left, less some for loading windows. A first
-// reading is taken even past the deadline, or those that come last would never get one.
-static void use_window(Campaign *campaign, const Snapshot *window)
+// Each reading gets an equal part of the time that is left, less some for loading snapshots. A
+// first reading is taken even past the deadline, or those that come last would never get one.
+static void use_snapshot(Campaign *campaign, const Snapshot *snapshot)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Stage) stage = stage_new(window, &error);
+    g_autoptr(LoadedSnapshot) loaded = loaded_new(snapshot, &error);
 
-    if (!stage)
+    if (!loaded)
         campaign->failure = profile_intern(campaign->profile, error->message);
-    for (guint i = 0; stage && !stage->replay->failure && i < campaign->series->len; i++) {
+    for (guint i = 0; loaded && !loaded->replay->failure && i < campaign->series->len; i++) {
         uint64_t now_ns = clock_now_ns();
         Series *series = campaign->series->pdata[i];
         uint64_t left_ns = campaign->deadline_ns - MIN(now_ns, campaign->deadline_ns);
 
         if ((left_ns || !series->readings->len) && !series_is_done(series))
-            series_try(series, stage, now_ns + left_ns * 3 / 4 / readings_wanted(campaign));
+            series_try(series, loaded, now_ns + left_ns * 3 / 4 / readings_wanted(campaign));
     }
 }
 
@@ -123,30 +123,30 @@ static bool must_stop(Campaign *campaign, uint64_t now_ns)
 }
 
 // The middle first, then the quarters and so on, so that those used are spread over the run.
-static void use_windows(Campaign *campaign, const GPtrArray *windows)
+static void use_snapshots(Campaign *campaign, const GPtrArray *kept)
 {
     guint used = 0;
 
-    for (guint step = 1u << g_bit_storage(windows->len); step > 1; step /= 2) {
-        for (guint at = step / 2; at <= windows->len && readings_wanted(campaign); at += step) {
+    for (guint step = 1u << g_bit_storage(kept->len); step > 1; step /= 2) {
+        for (guint at = step / 2; at <= kept->len && readings_wanted(campaign); at += step) {
             uint64_t now_ns = clock_now_ns();
 
             if (must_stop(campaign, now_ns))
                 return;
             progress_status(campaign->progress, "experiments: window %u of %u, at most %u s left",
-                            ++used, windows->len,
+                            ++used, kept->len,
                             (unsigned)((campaign->deadline_ns - now_ns) / NS_PER_S + 1));
-            use_window(campaign, windows->pdata[at - 1]);
+            use_snapshot(campaign, kept->pdata[at - 1]);
         }
     }
 }
 
 static void run_campaign(Campaign *campaign, const SnapshotStore *snapshots)
 {
-    if (!snapshots->windows->len)
+    if (!snapshots->kept->len)
         campaign->failure =
             snapshots->failure ? snapshots->failure->message : "no snapshot was kept";
-    use_windows(campaign, snapshots->windows);
+    use_snapshots(campaign, snapshots->kept);
     progress_status(campaign->progress, "%s", "");
     for (guint i = 0; i < campaign->series->len; i++) {
         Series *series = campaign->series->pdata[i];

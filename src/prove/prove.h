@@ -2,14 +2,14 @@
 //
 //     snapshots = prove_snapshot_store_new(&options, attached);
 //     snapshot_store_offer(snapshots, &state);                  // whenever a thread is stopped for
-//     a window prove_run(snapshots, &options, profile, capture, progress);  // once the profile is
-//     complete
+//     a snapshot prove_run(snapshots, &options, profile, capture, progress);  // once the profile
+//     is complete
 #pragma once
 
 #include "base/clock.h"
 #include "base/progress.h"
 #include "capture/capture.h"
-#include "prove/snapshot_store.h"
+#include "prove/replay/snapshot_store.h"
 
 #define PROVE_DEFAULT_NS (30 * NS_PER_S)
 #define PROVE_DEFAULT_MEGABYTES 2000
@@ -18,7 +18,7 @@ typedef struct {
     bool leading;          // test the leading findings
     char **locations;      // and these; may be NULL
     uint64_t time_ns;      // for all experiments
-    uint64_t memory_bytes; // for the kept windows
+    uint64_t memory_bytes; // for the kept snapshots
 } ProveOptions;
 
 // NULL if the options ask for no experiment. An attached program gets shorter pauses.

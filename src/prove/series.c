@@ -4,14 +4,14 @@
 
 #include <math.h>
 
-#define LEAST_WINDOWS 3
-#define MOST_WINDOWS 6
+#define LEAST_READINGS 3
+#define MOST_READINGS 6
 // A finding with less than this part of the first one's share is not worth so much time.
 #define MINOR_PART 0.15
-#define MINOR_WINDOWS 2
+#define MINOR_READINGS 2
 #define FEW_SAMPLES 20
 #define MOST_DIVERGENCES 2
-// A window is of use if it spends at least this part of the run's share in the scope.
+// A snapshot is of use if it spends at least this part of the run's share in the scope.
 #define LEAST_PRESENCE 0.33
 // A range is narrow enough within this part of its upper end, or within so much of the run.
 #define PRECISE_PART 0.08
@@ -33,7 +33,7 @@ Series *series_new(const Candidate *candidate, const Remedy *remedy)
     Series *series = g_new(Series, 1);
 
     *series = (Series){ candidate, remedy, .readings = g_array_new(false, false, sizeof(Reading)) };
-    series->most_windows = is_minor(candidate) ? MINOR_WINDOWS : MOST_WINDOWS;
+    series->most_readings = is_minor(candidate) ? MINOR_READINGS : MOST_READINGS;
     series->by_landing = remedy_is_by_landing(remedy, candidate);
     series->partial = remedy_is_partial(remedy, candidate);
     return series;
@@ -50,18 +50,18 @@ bool series_advances(const Series *series)
     return series->remedy->method >= METHOD_TRAIN;
 }
 
-static const Yardstick *yardstick_of(const Series *series)
+static const ReferenceScope *reference_of(const Series *series)
 {
     return series->by_landing ? &series->candidate->landing : &series->candidate->around;
 }
 
 static Saving saving_of(const Series *series)
 {
-    const Yardstick *yardstick = yardstick_of(series);
+    const ReferenceScope *reference = reference_of(series);
     double part = remedy_own_part(series->remedy, series->candidate);
 
-    return reading_extrapolate(series->readings, yardstick->share * part,
-                               yardstick->share_error * part);
+    return reading_extrapolate(series->readings, reference->share * part,
+                               reference->share_error * part);
 }
 
 static double blame_of(const Series *series)
@@ -78,26 +78,26 @@ static double bar_of(const Series *series)
 
 bool series_is_done(const Series *series)
 {
-    if (series->readings->len + series->too_tight >= series->most_windows ||
+    if (series->readings->len + series->too_tight >= series->most_readings ||
         series->divergences >= MOST_DIVERGENCES + series->readings->len)
         return true;
-    if (series->readings->len < MINOR_WINDOWS)
+    if (series->readings->len < MINOR_READINGS)
         return false;
     Saving saving = saving_of(series);
 
     if (series->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
-        series->remedy->method != METHOD_ENLARGE)
+        series->remedy->method != METHOD_HUGE_PAGES)
         return true;
-    return series->readings->len >= LEAST_WINDOWS &&
+    return series->readings->len >= LEAST_READINGS &&
            saving.high - saving.low <= fmax(PRECISE_PART * saving.high, PRECISE_SHARE);
 }
 
-static bool is_present(const Series *series, const Stage *stage, uint64_t bias)
+static bool is_present(const Series *series, const LoadedSnapshot *loaded, uint64_t bias)
 {
-    const Yardstick *yardstick = yardstick_of(series);
-    double error, share = stage_share(stage, yardstick->sites, bias, UINT64_MAX, &error);
+    const ReferenceScope *reference = reference_of(series);
+    double error, share = loaded_share(loaded, reference->sites, bias, UINT64_MAX, &error);
 
-    return share > 0 && share >= LEAST_PRESENCE * yardstick->share;
+    return share > 0 && share >= LEAST_PRESENCE * reference->share;
 }
 
 static void note_problem(Series *series, const char *problem)
@@ -111,50 +111,50 @@ static void note_problem(Series *series, const char *problem)
     series->too_tight += g_str_equal(problem, TRIAL_TOO_TIGHT);
 }
 
-static void note_absence(Series *series, const Stage *stage)
+static void note_absence(Series *series, const LoadedSnapshot *loaded)
 {
-    bool is_short = stage->samples->len < FEW_SAMPLES;
+    bool is_short = loaded->samples->len < FEW_SAMPLES;
 
     series->excess_of_short += is_short ? 1 : -1;
     if (is_short)
-        series->short_ending = stage_ending(stage, &stage->native);
+        series->short_ending = loaded_ending(loaded, &loaded->native);
 }
 
 static const char *run_trial(const Series *series, const Trial *trial, Reading *reading)
 {
     switch (series->remedy->method) {
-    case METHOD_ENLARGE:
-        return trial_enlarge(trial, reading);
+    case METHOD_HUGE_PAGES:
+        return trial_huge_pages(trial, reading);
     case METHOD_TRAIN:
-        return trial_train(trial, series->by_landing, reading);
-    case METHOD_STRAIGHT:
-        return trial_straighten(trial, reading);
+        return trial_training(trial, series->by_landing, reading);
+    case METHOD_LINEAR:
+        return trial_linear(trial, reading);
     default:
-        return trial_time(trial, reading);
+        return trial_patched(trial, reading);
     }
 }
 
-void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
+void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 {
     const Candidate *candidate = series->candidate;
-    Trial trial = { stage, .scope = yardstick_of(series)->sites, .deadline_ns = deadline_ns,
+    Trial trial = { loaded, .scope = reference_of(series)->sites, .deadline_ns = deadline_ns,
                     .misses = remedy_is_for_misses(series->remedy) };
     Reading reading;
 
-    if (!stage_locate(stage->replay->window, candidate->report->profile, candidate->site,
-                      &trial.bias)) {
-        if (stage->replay->window->cut_short && !series->problem)
-            series->problem = STAGE_CUT_SHORT;
+    if (!loaded_locate(loaded->replay->snapshot, candidate->report->profile, candidate->site,
+                       &trial.bias)) {
+        if (loaded->replay->snapshot->cut_short && !series->problem)
+            series->problem = LOADED_CUT_SHORT;
         return;
     }
-    if (!is_present(series, stage, trial.bias)) {
-        note_absence(series, stage);
+    if (!is_present(series, loaded, trial.bias)) {
+        note_absence(series, loaded);
         return;
     }
     g_autoptr(Patch) patch = remedy_patch(series->remedy, candidate, trial.bias);
 
     trial.patch = patch;
-    stage_survey_fully(stage);
+    loaded_sample_fully(loaded);
     const char *problem = run_trial(series, &trial, &reading);
 
     if (problem)
@@ -168,7 +168,7 @@ void series_try(Series *series, Stage *stage, uint64_t deadline_ns)
 static bool gains_little(const Series *series, Saving saving)
 {
     return saving.high < bar_of(series) ||
-           (series->remedy->method != METHOD_ENLARGE && saving.low <= blame_of(series) / 3);
+           (series->remedy->method != METHOD_HUGE_PAGES && saving.low <= blame_of(series) / 3);
 }
 
 static const char *doubt_about(const Series *series, Saving saving)

@@ -1,29 +1,29 @@
-// One variant of one candidate, tried in one window after another.
+// One variant of one candidate, tried in one snapshot after another.
 #pragma once
 
-#include "prove/remedy.h"
-#include "prove/trial.h"
+#include "prove/plan/remedy.h"
+#include "prove/timing/trial.h"
 
 typedef struct {
     const Candidate *candidate;
     const Remedy *remedy;
-    bool by_landing;     // as for trial_train()
+    bool by_landing;     // as for trial_training()
     bool partial;        // so a small gain proves nothing
     GArray *readings;    // Reading
-    const char *problem; // of the last window that gave none
-    // Of the windows that lacked the candidate: how many more ended early than did not, and why.
+    const char *problem; // of the last snapshot that gave none
+    // Of the snapshots that lacked the candidate: how many more ended early than did not, and why.
     int excess_of_short;
     const char *short_ending;
-    unsigned most_windows, divergences;
-    unsigned too_tight; // windows that gave TRIAL_TOO_TIGHT
+    unsigned most_readings, divergences;
+    unsigned too_tight; // snapshots that gave TRIAL_TOO_TIGHT
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);
 void series_free(Series *series);
 
 bool series_is_done(const Series *series);
-// Whether it leaves a stage further on, so that it must come after those that do not.
+// Whether it leaves a loaded snapshot further on, so that it must come after those that do not.
 bool series_advances(const Series *series);
-// Takes a reading, if the window spends time around the candidate.
-void series_try(Series *series, Stage *stage, uint64_t deadline_ns);
+// Takes a reading, if the snapshot spends time around the candidate.
+void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns);
 Experiment series_result(const Series *series);

@@ -2,7 +2,7 @@
 // collector then stores it, and until it has, there is no other.
 #pragma once
 
-#include "prove/snapshot_store.h"
+#include "prove/replay/snapshot_store.h"
 #include "record/notes.h"
 
 typedef struct Windows Windows;

@@ -68,7 +68,7 @@ typedef struct {
     uint64_t limit_ns;  // of CPU time
     uint64_t sample_ns; // the mean time between samples, or 0 for none
     // 0, or the word that its code, which has no loop, jumps through at its end. It is then timed
-    // in laps, and runs once more with 0 in that word.
+    // in repeats, and runs once more with 0 in that word.
     uint64_t exit_addr;
     uint32_t flags;
 
@@ -77,8 +77,8 @@ typedef struct {
     int32_t signal;
     uint64_t fault_addr;
     uint64_t elapsed_ns;
-    uint64_t elapsed_ticks, lap_ticks; // of the time-stamp counter; the lap is the fastest
-    uint64_t probe_ticks;              // for a fixed piece of work, just after the run
+    uint64_t elapsed_ticks, linear_ticks; // of the time-stamp counter; the repeat is the fastest
+    uint64_t probe_ticks;                 // for a fixed piece of work, just after the run
     uint64_t digest;
     uint64_t rewind_bytes; // that the next run must copy back
     uint32_t first_sample, sample_count;

@@ -5,8 +5,8 @@
 
 void bench_clear(Bench *bench)
 {
-    stage_free(bench->stage);
-    snapshot_free(bench->window);
+    loaded_free(bench->loaded);
+    snapshot_free(bench->snapshot);
     subject_free(bench->subject);
     g_assert_cmpuint(bench->budget.used_bytes, ==, 0);
 }
@@ -17,10 +17,10 @@ void bench_init(Bench *bench, const void *code)
 
     *bench = (Bench){ subject_new(code), .budget.limit_bytes = 256 << 20 };
     bench->subject->state.regs.r14 = 0;
-    bench->window = snapshot_take(&bench->subject->state, NULL, &bench->budget,
-                                  clock_now_ns() + 60 * NS_PER_S, &error);
+    bench->snapshot = snapshot_take(&bench->subject->state, NULL, &bench->budget,
+                                    clock_now_ns() + 60 * NS_PER_S, &error);
     g_assert_no_error(error);
-    bench->stage = stage_new(bench->window, &error);
+    bench->loaded = loaded_new(bench->snapshot, &error);
     g_assert_no_error(error);
 }
 
@@ -49,7 +49,7 @@ const char *try_with(Method *method, VariantKind kind, const void *code, unsigne
     for (int i = 0; i < (int)insns->len; i++)
         g_hash_table_add(scope, GSIZE_TO_POINTER(range_insn(insns, i)->runtime_addr));
     Trial trial = {
-        .stage = bench.stage, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
+        .loaded = bench.loaded, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
     };
 
     return method(&trial, &reading);

@@ -1,7 +1,7 @@
-// A piece of test code as a stage, and trials on it.
+// A piece of test code as a loaded snapshot, and trials on it.
 #pragma once
 
-#include "prove/trial.h"
+#include "prove/timing/trial.h"
 #include "sandbox/subject.h"
 
 // An endless loop. The instruction to change comes first, r15 counts, and r14 is a small offset.
@@ -12,8 +12,8 @@
 typedef struct {
     Subject *subject;
     PageBudget budget;
-    Snapshot *window;
-    Stage *stage;
+    Snapshot *snapshot;
+    LoadedSnapshot *loaded;
 } Bench;
 
 void bench_init(Bench *bench, const void *code);

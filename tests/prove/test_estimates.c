@@ -1,19 +1,19 @@
 #include "base/clock.h"
-#include "prove/crossover.h"
-#include "prove/reading.h"
-#include "prove/snapshot_store.h"
+#include "prove/replay/snapshot_store.h"
+#include "prove/timing/crossover.h"
+#include "prove/timing/reading.h"
 #include "sandbox/subject.h"
 
-static void test_crossover_cancels_leg_lengths_and_machine_speed(void)
+static void test_crossover_cancels_slice_lengths_and_machine_speed(void)
 {
     const double lengths[] = { 900, 900, 50, 50 };
-    Crossover crossover = { .leg_count = G_N_ELEMENTS(lengths), .round_count = 4 };
+    Crossover crossover = { .slice_count = G_N_ELEMENTS(lengths), .round_count = 4 };
 
     for (size_t round = 0; round < crossover.round_count; round++) {
-        for (size_t leg = 0; leg < crossover.leg_count; leg++) {
+        for (size_t slice = 0; slice < crossover.slice_count; slice++) {
             // The second replay of each round is much the slower.
-            crossover.ns[round][leg][0] = lengths[leg] * (leg % 2 ? 1.7 : 1);
-            crossover.ns[round][leg][1] = 0.8 * lengths[leg] * (leg % 2 ? 1 : 1.7);
+            crossover.ns[round][slice][0] = lengths[slice] * (slice % 2 ? 1.7 : 1);
+            crossover.ns[round][slice][1] = 0.8 * lengths[slice] * (slice % 2 ? 1 : 1.7);
         }
     }
     crossover.ns[2][1][1] *= 40; // an interruption
@@ -23,9 +23,9 @@ static void test_crossover_cancels_leg_lengths_and_machine_speed(void)
     g_assert_cmpfloat_with_epsilon(result.error, 0, 1e-9);
 }
 
-static void test_a_short_leg_counts_for_little(void)
+static void test_a_short_slice_counts_for_little(void)
 {
-    Crossover crossover = { .leg_count = 2, .round_count = 3 };
+    Crossover crossover = { .slice_count = 2, .round_count = 3 };
 
     for (size_t round = 0; round < crossover.round_count; round++)
         memcpy(crossover.ns[round], (double[2][2]){ { 98, 98 }, { 2, 1 } }, sizeof(double[2][2]));
@@ -66,74 +66,75 @@ static void test_misses_that_eviction_adds_count_as_time_in_the_scope(void)
     g_assert_cmpfloat_with_epsilon(saving.high, 0.1 * 30 / 35, 0.005);
 }
 
-static void test_a_range_spans_disagreeing_windows_and_both_cache_states(void)
+static void test_a_range_spans_disagreeing_snapshots_and_both_cache_states(void)
 {
     const Reading scattered[] = { { .gain = 0.2, .cold_gain = 0.2, .scope = 1 },
                                   { .gain = 0.4, .cold_gain = 0.4, .scope = 1 } };
-    Saving windows = saving_of(scattered, 2, 1);
+    Saving both = saving_of(scattered, 2, 1);
     Saving caches = saving_of(&(Reading){ .gain = -0.1, .cold_gain = 0.3, .scope = 1 }, 1, 1);
 
-    g_assert_true(windows.low < 0.2 && windows.high > 0.4);
+    g_assert_true(both.low < 0.2 && both.high > 0.4);
     g_assert_true(caches.low == 0 && caches.high > 0.3);
 }
 
-static Reading reading_of_path(PathTiming timing, double scope)
+static Reading reading_of_stretch(StretchTiming timing, double scope)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof timing);
 
-    return reading_of_paths(g_array_append_val(all, timing), scope, 0);
+    return reading_of_stretches(g_array_append_val(all, timing), scope, 0);
 }
 
-// The program takes 100 and its path 40; the patch adds 10 to each.
-static void test_a_patch_is_no_part_of_the_time_that_a_path_saves(void)
+// The program takes 100 and its linear trace 40; the patch adds 10 to each.
+static void test_a_patch_is_no_part_of_the_time_that_a_linear_trace_saves(void)
 {
-    Reading reading = reading_of_path((PathTiming){ 110, 50, 40, 40 }, 1);
+    Reading reading = reading_of_stretch((StretchTiming){ 110, 50, 40, 40 }, 1);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.6, 1e-9);
     g_assert_cmpfloat_with_epsilon(reading.scope, 1, 1e-9);
 }
 
-// The path saves 60, but the scope held only 30 and still holds 10.
-static void test_what_a_path_saves_outside_the_scope_is_not_counted(void)
+// The linear trace saves 60, but the scope held only 30 and still holds 10.
+static void test_what_a_linear_trace_saves_outside_the_scope_is_not_counted(void)
 {
-    Reading reading = reading_of_path((PathTiming){ 100, 40, 40, 10 }, 0.3);
+    Reading reading = reading_of_stretch((StretchTiming){ 100, 40, 40, 10 }, 0.3);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.2, 1e-9);
     g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);
 }
 
-// Paths take 10 as they are, 11 in the baseline and 5 in the variant, but for two disturbed ones.
-static double gain_after_sprints(double gain, double baseline)
+// Linear traces take 10 as they are, 11 in the baseline and 5 in the variant, but for two disturbed
+// ones.
+static double gain_after_checks(double gain, double baseline)
 {
-    Sprints sprints = {
+    LinearChecks checks = {
         6, { 10, 19, 10, 10, 10, 14 }, { 11, 11, 20, 11, 11, 17 }, { 9, 5, 5, 5, 8, 5 }
     };
     Reading reading = { .gain = gain, .cold_gain = gain };
 
-    g_assert_true(reading_heed_sprints(&reading, baseline, sprints));
+    g_assert_true(reading_heed_checks(&reading, baseline, checks));
     g_assert_cmpfloat(reading.cold_gain, ==, reading.gain);
     return reading.gain;
 }
 
-static void test_sprints_count_only_where_they_account_for_the_time(void)
+static void test_linear_checks_count_only_where_they_account_for_the_time(void)
 {
-    g_assert_cmpfloat_with_epsilon(gain_after_sprints(0.01, 11), 0.6, 1e-9);
-    g_assert_cmpfloat_with_epsilon(gain_after_sprints(0.01, 13), 0.5, 1e-9);
-    g_assert_cmpfloat(gain_after_sprints(0.7, 11), ==, 0.7);
-    g_assert_cmpfloat(gain_after_sprints(0.01, 30), ==, 0.01);
-    g_assert_cmpfloat(gain_after_sprints(0.01, 6), ==, 0.01);
+    g_assert_cmpfloat_with_epsilon(gain_after_checks(0.01, 11), 0.6, 1e-9);
+    g_assert_cmpfloat_with_epsilon(gain_after_checks(0.01, 13), 0.5, 1e-9);
+    g_assert_cmpfloat(gain_after_checks(0.7, 11), ==, 0.7);
+    g_assert_cmpfloat(gain_after_checks(0.01, 30), ==, 0.01);
+    g_assert_cmpfloat(gain_after_checks(0.01, 6), ==, 0.01);
 }
 
 // The patch doubles a loop's time, which matters unless misses take far longer still.
 static void test_a_patch_that_outweighs_its_loop_gives_no_reading(void)
 {
-    const Sprints sprints = { 4, { 5, 5, 5, 5 }, { 10, 10, 10, 10 }, { 10, 10, 10, 10 } };
+    const LinearChecks checks = { 4, { 5, 5, 5, 5 }, { 10, 10, 10, 10 }, { 10, 10, 10, 10 } };
 
-    g_assert_false(reading_heed_sprints(&(Reading){ 0 }, 10, sprints));
-    g_assert_true(reading_heed_sprints(&(Reading){ 0 }, 50, sprints));
+    g_assert_false(reading_heed_checks(&(Reading){ 0 }, 10, checks));
+    g_assert_true(reading_heed_checks(&(Reading){ 0 }, 50, checks));
 }
 
-static void test_kept_windows_stay_within_their_cap(void)
+static void test_snapshots_stay_within_their_cap(void)
 {
     const uint64_t cap_bytes = 1 << 20;
     g_autoptr(Subject) subject = subject_new(CODE("nop"));
@@ -144,7 +145,7 @@ static void test_kept_windows_stay_within_their_cap(void)
         snapshot_store_offer(snapshots, &subject->state);
         g_assert_cmpuint(snapshots->budget.used_bytes, >, 0);
         g_assert_cmpuint(snapshots->budget.used_bytes, <=, cap_bytes);
-        g_assert_true(((Snapshot *)snapshots->windows->pdata[0])->cut_short);
+        g_assert_true(((Snapshot *)snapshots->kept->pdata[0])->cut_short);
     }
 }
 
@@ -155,31 +156,32 @@ static void test_copying_stops_at_the_pause_limit(void)
 
     snapshot_store_offer(snapshots, &subject->state);
     g_assert_cmpuint(snapshots->budget.used_bytes, ==, 0);
-    g_assert_true(((Snapshot *)snapshots->windows->pdata[0])->cut_short);
+    g_assert_true(((Snapshot *)snapshots->kept->pdata[0])->cut_short);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/estimate/crossover-cancels-leg-lengths-and-machine-speed",
-                    test_crossover_cancels_leg_lengths_and_machine_speed);
+    g_test_add_func("/estimate/crossover-cancels-slice-lengths-and-machine-speed",
+                    test_crossover_cancels_slice_lengths_and_machine_speed);
     g_test_add_func("/estimate/a-gain-is-scaled-by-the-share-of-its-scope",
                     test_a_gain_is_scaled_by_the_share_of_its_scope);
-    g_test_add_func("/estimate/a-range-spans-disagreeing-windows-and-both-cache-states",
-                    test_a_range_spans_disagreeing_windows_and_both_cache_states);
-    g_test_add_func("/estimate/kept-windows-stay-within-their-cap",
-                    test_kept_windows_stay_within_their_cap);
+    g_test_add_func("/estimate/a-range-spans-disagreeing-snapshots-and-both-cache-states",
+                    test_a_range_spans_disagreeing_snapshots_and_both_cache_states);
+    g_test_add_func("/estimate/snapshots-stay-within-their-cap",
+                    test_snapshots_stay_within_their_cap);
     g_test_add_func("/estimate/copying-stops-at-the-pause-limit",
                     test_copying_stops_at_the_pause_limit);
-    g_test_add_func("/estimate/a-short-leg-counts-for-little", test_a_short_leg_counts_for_little);
+    g_test_add_func("/estimate/a-short-leg-counts-for-little",
+                    test_a_short_slice_counts_for_little);
     g_test_add_func("/estimate/added-misses-count-in-the-scope",
                     test_misses_that_eviction_adds_count_as_time_in_the_scope);
-    g_test_add_func("/estimate/a-patch-is-no-part-of-the-time-that-a-path-saves",
-                    test_a_patch_is_no_part_of_the_time_that_a_path_saves);
-    g_test_add_func("/estimate/what-a-path-saves-outside-the-scope-is-not-counted",
-                    test_what_a_path_saves_outside_the_scope_is_not_counted);
-    g_test_add_func("/estimate/sprints-count-only-where-they-account-for-the-time",
-                    test_sprints_count_only_where_they_account_for_the_time);
+    g_test_add_func("/estimate/a-patch-is-no-part-of-the-time-that-a-linear-trace-saves",
+                    test_a_patch_is_no_part_of_the_time_that_a_linear_trace_saves);
+    g_test_add_func("/estimate/what-a-linear-trace-saves-outside-the-scope-is-not-counted",
+                    test_what_a_linear_trace_saves_outside_the_scope_is_not_counted);
+    g_test_add_func("/estimate/linear-checks-count-only-where-they-account-for-the-time",
+                    test_linear_checks_count_only_where_they_account_for_the_time);
     g_test_add_func("/estimate/no-more-than-a-scope-is-saved", test_no_more_than_a_scope_is_saved);
     g_test_add_func("/estimate/a-patch-that-outweighs-its-loop-gives-no-reading",
                     test_a_patch_that_outweighs_its_loop_gives_no_reading);

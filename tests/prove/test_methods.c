@@ -1,7 +1,7 @@
-// Training, straight paths, sprints and huge pages. Each checks that it ends in the program's own
-// state, so a reading is the proof; no test here depends on a time.
+// Training, linear traces, linear checks and huge pages. Each checks that it ends in the program's
+// own state, so a reading is the proof; no test here depends on a time.
 #include "prove/bench.h"
-#include "prove/sprint.h"
+#include "prove/timing/linear_check.h"
 
 #include <sys/mman.h>
 
@@ -9,7 +9,7 @@
 
 static const char *train(const Trial *trial, Reading *reading)
 {
-    return trial_train(trial, false, reading);
+    return trial_training(trial, false, reading);
 }
 
 static void test_training_follows_the_program(void)
@@ -19,34 +19,34 @@ static void test_training_follows_the_program(void)
     g_assert_cmpstr(try_with(train, VARIANT_SAME, code, 1), ==, NULL);
 }
 
-#define assert_path_ends(problem, code, index) \
-    g_assert_cmpstr(try_with(trial_straighten, VARIANT_SAME, code, index), ==, problem)
+#define assert_trace_ends(problem, code, index) \
+    g_assert_cmpstr(try_with(trial_linear, VARIANT_SAME, code, index), ==, problem)
 
-static void test_a_straight_path_takes_each_kind_of_branch(void)
+static void test_a_linear_trace_takes_each_kind_of_branch(void)
 {
-    assert_path_ends(NULL, LOOP("test r14, 0x40\njz 2f\nadd [rbx+r14], r15\n2:", ""), 1);
-    assert_path_ends(NULL,
-                     LOOP("lea rax, [rip+2f]\nlea rdx, [rip+3f]\ntest r14, 0x80\ncmovz rax, rdx\n"
-                          "jmp rax\n2: add rsi, r15\n3:",
-                          ""),
-                     4);
-    assert_path_ends(NULL, LOOP("call 2f\njmp 3f\n2: add rdx, [rsp]\nadd rsi, 1\nret\n3:", ""), 4);
-    assert_path_ends(NULL, LOOP("test r14, 0x40\njz 2f\nmov ecx, 3\n3: loop 3b\n2:", ""), 1);
+    assert_trace_ends(NULL, LOOP("test r14, 0x40\njz 2f\nadd [rbx+r14], r15\n2:", ""), 1);
+    assert_trace_ends(NULL,
+                      LOOP("lea rax, [rip+2f]\nlea rdx, [rip+3f]\ntest r14, 0x80\ncmovz rax, rdx\n"
+                           "jmp rax\n2: add rsi, r15\n3:",
+                           ""),
+                      4);
+    assert_trace_ends(NULL, LOOP("call 2f\njmp 3f\n2: add rdx, [rsp]\nadd rsi, 1\nret\n3:", ""), 4);
+    assert_trace_ends(NULL, LOOP("test r14, 0x40\njz 2f\nmov ecx, 3\n3: loop 3b\n2:", ""), 1);
 }
 
-static void test_a_straight_path_keeps_string_and_relative_operands(void)
+static void test_a_linear_trace_keeps_string_and_relative_operands(void)
 {
-    assert_path_ends(NULL,
-                     LOOP("test r14, 0x40\njz 2f\nlea rdi, [rbx+r14]\nmov eax, r15d\nmov ecx, 9\n"
-                          "rep stosb\n2: lea rsi, [rip+1b]\nadd rdx, rsi",
-                          ""),
-                     1);
+    assert_trace_ends(NULL,
+                      LOOP("test r14, 0x40\njz 2f\nlea rdi, [rbx+r14]\nmov eax, r15d\nmov ecx, 9\n"
+                           "rep stosb\n2: lea rsi, [rip+1b]\nadd rdx, rsi",
+                           ""),
+                      1);
 }
 
-static void test_code_that_never_repeats_gets_no_path(void)
+static void test_code_that_never_repeats_gets_no_linear_trace(void)
 {
-    assert_path_ends(TRIAL_UNREPEATABLE, LOOP("test r14, 0x40\njz 2f\n2: rdtsc\nadd rdi, rax", ""),
-                     1);
+    assert_trace_ends(TRIAL_UNREPEATABLE, LOOP("test r14, 0x40\njz 2f\n2: rdtsc\nadd rdi, rax", ""),
+                      1);
 }
 
 // The subject is forked from this process, and so has the mapping too.
@@ -62,43 +62,44 @@ static uint8_t *map_table(size_t size, size_t touch_every)
     return table;
 }
 
-static const char *sprint(const Trial *trial, Reading *reading G_GNUC_UNUSED)
+static const char *check(const Trial *trial, Reading *reading G_GNUC_UNUSED)
 {
     static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
-    g_autoptr(Rig) rig = rig_new(trial->stage, trial->patch, passes, G_N_ELEMENTS(passes));
+    g_autoptr(InstalledPatch) installed =
+        installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
 
-    return sprint_time(trial, rig).count > MOST_SPRINTS / 2 ? NULL : TRIAL_TOO_FEW;
+    return linear_check(trial, installed).count > MOST_CHECKS / 2 ? NULL : TRIAL_TOO_FEW;
 }
 
-// The survey writes to 1 MiB, and a sprint to two pages of it.
-static void test_a_sprint_rewinds_only_its_own_writes(void)
+// The native run writes to 1 MiB, and a linear check to two pages of it.
+static void test_a_linear_check_rewinds_only_its_own_writes(void)
 {
     const void *code = CODE("mov rsi, " G_STRINGIFY(
         TABLE_ADDR) "\n1: imul rax, r15\nadd r15, 1\n"
                     "add r14, 8\nand r14, 0xffff8\nmov [rsi+r14], rax\njmp 1b");
     uint8_t *table = map_table(1 << 20, 4096);
 
-    g_assert_null(try_with(sprint, VARIANT_CHEAP, code, 1));
+    g_assert_null(try_with(check, VARIANT_CHEAP, code, 1));
     munmap(table, 1 << 20);
 }
 
-static void test_only_sprints_that_end_in_the_right_state_count(void)
+static void test_only_linear_checks_that_end_in_the_right_state_count(void)
 {
     const void *reads_back = LOOP("mov [rbx+r14], r15", "add rdx, [rbx+r14]");
 
     g_assert_null(
-        try_with(sprint, VARIANT_CHEAP, LOOP("pmuludq xmm1, xmm2", "paddq xmm2, xmm1"), 0));
-    g_assert_null(try_with(sprint, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
-    g_assert_nonnull(try_with(sprint, VARIANT_HIT, reads_back, 0));
+        try_with(check, VARIANT_CHEAP, LOOP("pmuludq xmm1, xmm2", "paddq xmm2, xmm1"), 0));
+    g_assert_null(try_with(check, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
+    g_assert_nonnull(try_with(check, VARIANT_HIT, reads_back, 0));
 }
 
-static const char *enlarge_with(size_t size, size_t touch_every)
+static const char *huge_pages_with(size_t size, size_t touch_every)
 {
     const void *code =
         CODE("mov rsi, " G_STRINGIFY(TABLE_ADDR) "\n1: add [rsi+r14*8], r15\nadd r15, 1\n"
                                                  "imul r14, r15, 4099\nand r14, 0x1ffff\njmp 1b");
     uint8_t *table = map_table(size, touch_every);
-    const char *problem = try_with(trial_enlarge, VARIANT_SAME, code, 1);
+    const char *problem = try_with(trial_huge_pages, VARIANT_SAME, code, 1);
 
     munmap(table, size);
     return problem;
@@ -106,27 +107,27 @@ static const char *enlarge_with(size_t size, size_t touch_every)
 
 static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
 {
-    g_assert_cmpstr(enlarge_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
-    g_assert_cmpstr(enlarge_with(8 << 20, 4096), ==, NULL);
-    g_assert_cmpstr(enlarge_with(1 << 20, 4096), ==, TRIAL_NO_SMALL_PAGES);
+    g_assert_cmpstr(huge_pages_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
+    g_assert_cmpstr(huge_pages_with(8 << 20, 4096), ==, NULL);
+    g_assert_cmpstr(huge_pages_with(1 << 20, 4096), ==, TRIAL_NO_SMALL_PAGES);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    // First, before the freed memory that a sanitizer holds on to fills the window's budget.
+    // First, before the freed memory that a sanitizer holds on to fills the snapshot's budget.
     g_test_add_func("/method/only-a-large-and-dense-mapping-is-put-on-huge-pages",
                     test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
     g_test_add_func("/method/training-follows-the-program", test_training_follows_the_program);
-    g_test_add_func("/method/a-straight-path-takes-each-kind-of-branch",
-                    test_a_straight_path_takes_each_kind_of_branch);
-    g_test_add_func("/method/a-straight-path-keeps-string-and-relative-operands",
-                    test_a_straight_path_keeps_string_and_relative_operands);
-    g_test_add_func("/method/code-that-never-repeats-gets-no-path",
-                    test_code_that_never_repeats_gets_no_path);
-    g_test_add_func("/method/a-sprint-rewinds-only-its-own-writes",
-                    test_a_sprint_rewinds_only_its_own_writes);
-    g_test_add_func("/method/only-sprints-that-end-in-the-right-state-count",
-                    test_only_sprints_that_end_in_the_right_state_count);
+    g_test_add_func("/method/a-linear-trace-takes-each-kind-of-branch",
+                    test_a_linear_trace_takes_each_kind_of_branch);
+    g_test_add_func("/method/a-linear-trace-keeps-string-and-relative-operands",
+                    test_a_linear_trace_keeps_string_and_relative_operands);
+    g_test_add_func("/method/code-that-never-repeats-gets-no-linear-trace",
+                    test_code_that_never_repeats_gets_no_linear_trace);
+    g_test_add_func("/method/a-linear-check-rewinds-only-its-own-writes",
+                    test_a_linear_check_rewinds_only_its_own_writes);
+    g_test_add_func("/method/only-linear-checks-that-end-in-the-right-state-count",
+                    test_only_linear_checks_that_end_in_the_right_state_count);
     return g_test_run();
 }

@@ -2,7 +2,7 @@
 #include "prove/series.h"
 #include "support/scene.h"
 
-// The result of one reading with that gain, and so many windows that were too tight for one.
+// The result of one reading with that gain, and so many snapshots that were too tight for one.
 static Experiment result_of(Remedy remedy, double gain, unsigned too_tight)
 {
     g_autoptr(Scene) scene = scene_new("div rcx; add rax, rbx; jmp 0");
@@ -24,7 +24,7 @@ static Experiment result_of(Remedy remedy, double gain, unsigned too_tight)
 
 static const Remedy whole = { .kind = VARIANT_CHEAP };
 static const Remedy partial = { .kind = VARIANT_CHEAP, .partial = true };
-static const Remedy huge_pages = { .method = METHOD_ENLARGE, .partial = true };
+static const Remedy huge_pages = { .method = METHOD_HUGE_PAGES, .partial = true };
 
 static void test_only_a_whole_variant_can_acquit(void)
 {

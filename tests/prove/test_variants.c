@@ -1,5 +1,5 @@
-// Each variant must leave the program's state as the original does. trial_time() checks that, so a
-// reading is the proof; no test here depends on a time.
+// Each variant must leave the program's state as the original does. trial_patched() checks that, so
+// a reading is the proof; no test here depends on a time.
 #include "prove/bench.h"
 
 #include <signal.h>
@@ -8,7 +8,7 @@
 // A loop is found too tight only after its state has been checked.
 static const char *try_variant(VariantKind kind, const void *code, unsigned index)
 {
-    const char *problem = try_with(trial_time, kind, code, index);
+    const char *problem = try_with(trial_patched, kind, code, index);
 
     return g_strcmp0(problem, TRIAL_TOO_TIGHT) ? problem : NULL;
 }
@@ -155,8 +155,8 @@ static int ending_of(const void *code)
     g_auto(Bench) bench;
 
     bench_init(&bench, code);
-    g_assert_no_error(bench.stage->replay->failure);
-    return bench.stage->native.signal;
+    g_assert_no_error(bench.loaded->replay->failure);
+    return bench.loaded->native.signal;
 }
 
 static void test_a_replay_ends_when_it_crashes_or_loops(void)

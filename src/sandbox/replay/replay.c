@@ -75,13 +75,13 @@ static void seal(Replay *replay, const MapsEntry *entry, uint64_t start, uint64_
 // Puts adjacent pages into the buffer, from the entry at `index` on, and returns their size.
 static uint64_t gather_pages(Replay *replay, size_t index, uint64_t end)
 {
-    const Snapshot *window = replay->window;
-    uint64_t start = snapshot_entry(window, index)->runtime_addr, size = 0;
+    const Snapshot *snapshot = replay->snapshot;
+    uint64_t start = snapshot_entry(snapshot, index)->runtime_addr, size = 0;
 
-    for (; index < window->entries->len && size < MIN(REPLAY_BUFFER_BYTES, end - start) &&
-           snapshot_entry(window, index)->runtime_addr == start + size;
+    for (; index < snapshot->entries->len && size < MIN(REPLAY_BUFFER_BYTES, end - start) &&
+           snapshot_entry(snapshot, index)->runtime_addr == start + size;
          size += STUB_PAGE_SIZE)
-        memcpy(replay->shared->buffer + size, snapshot_entry(window, index++)->page->bytes,
+        memcpy(replay->shared->buffer + size, snapshot_entry(snapshot, index++)->page->bytes,
                STUB_PAGE_SIZE);
     return size;
 }
@@ -107,17 +107,17 @@ static uint64_t end_with_growth(const Maps *maps, size_t index)
 // Of a mapping that is not whole, only the copied pages are mapped: a run ends at any other.
 static void load_mapping(Replay *replay, size_t mapping)
 {
-    const Snapshot *window = replay->window;
-    const MapsEntry *entry = &window->maps->entries[mapping];
-    uint64_t start = start_with_growth(window->maps, mapping);
-    size_t index = snapshot_seek(window, entry->start), end = snapshot_seek(window, entry->end);
-    bool whole = window->whole[mapping];
+    const Snapshot *snapshot = replay->snapshot;
+    const MapsEntry *entry = &snapshot->maps->entries[mapping];
+    uint64_t start = start_with_growth(snapshot->maps, mapping);
+    size_t index = snapshot_seek(snapshot, entry->start), end = snapshot_seek(snapshot, entry->end);
+    bool whole = snapshot->whole[mapping];
 
     if (whole)
-        replay_map(replay, start, end_with_growth(window->maps, mapping) - start,
+        replay_map(replay, start, end_with_growth(snapshot->maps, mapping) - start,
                    entry->huge_pages);
     for (uint64_t size; index < end && !replay->failure; index += size / STUB_PAGE_SIZE) {
-        uint64_t runtime_addr = snapshot_entry(window, index)->runtime_addr;
+        uint64_t runtime_addr = snapshot_entry(snapshot, index)->runtime_addr;
 
         size = gather_pages(replay, index, entry->end);
         if (!whole)
@@ -127,15 +127,15 @@ static void load_mapping(Replay *replay, size_t mapping)
             seal(replay, entry, runtime_addr, runtime_addr + size);
     }
     if (whole)
-        seal(replay, entry, start, end_with_growth(window->maps, mapping));
+        seal(replay, entry, start, end_with_growth(snapshot->maps, mapping));
 }
 
-static bool has_room(const Snapshot *window, GError **error)
+static bool has_room(const Snapshot *snapshot, GError **error)
 {
-    uint64_t base_addr = window->placement.base_addr;
+    uint64_t base_addr = snapshot->placement.base_addr;
 
-    for (size_t i = 0; i < window->maps->count; i++) {
-        const MapsEntry *entry = &window->maps->entries[i];
+    for (size_t i = 0; i < snapshot->maps->count; i++) {
+        const MapsEntry *entry = &snapshot->maps->entries[i];
 
         if (entry->start < base_addr + REPLAY_END_OFFSET && entry->end > base_addr)
             return error_set(error, ERROR_FAILED, "the address space has no room for a replay");
@@ -143,22 +143,22 @@ static bool has_room(const Snapshot *window, GError **error)
     return true;
 }
 
-Replay *replay_new(const Snapshot *window, GError **error)
+Replay *replay_new(const Snapshot *snapshot, GError **error)
 {
     Sandbox *sandbox =
-        has_room(window, error) ? sandbox_start_for_replays(&window->placement, error) : NULL;
+        has_room(snapshot, error) ? sandbox_start_for_replays(&snapshot->placement, error) : NULL;
 
     if (!sandbox)
         return NULL;
     g_autoptr(Replay) replay = g_new(Replay, 1);
 
-    sandbox_load_state(sandbox, &window->state);
-    *replay = (Replay){ .window = window,
+    sandbox_load_state(sandbox, &snapshot->state);
+    *replay = (Replay){ .snapshot = snapshot,
                         .sandbox = sandbox,
                         .shared = (ReplayShared *)sandbox->shared->log,
                         .start = sandbox->shared->registers,
                         .least_probe_ticks = UINT64_MAX };
-    for (size_t i = 0; i < window->maps->count; i++)
+    for (size_t i = 0; i < snapshot->maps->count; i++)
         load_mapping(replay, i);
     if (!replay->failure)
         return g_steal_pointer(&replay);
@@ -193,7 +193,7 @@ static uint64_t find_arena(const Maps *maps, uint64_t code_addr)
 
 uint64_t replay_map_arena(Replay *replay, uint64_t code_addr)
 {
-    uint64_t arena_addr = find_arena(replay->window->maps, code_addr);
+    uint64_t arena_addr = find_arena(replay->snapshot->maps, code_addr);
 
     if (arena_addr) {
         replay_map(replay, arena_addr, ARENA_BYTES, false);

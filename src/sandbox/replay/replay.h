@@ -13,7 +13,7 @@
 #define REPLAY_ARENA_CODE_BYTES UINT64_C(0x180000)
 
 typedef struct {
-    const Snapshot *window;
+    const Snapshot *snapshot;
     Sandbox *sandbox;
     ReplayShared *shared; // fill in its runs, pokes, access log and peek_addr directly
     StubRegisters start;  // of every run
@@ -22,8 +22,8 @@ typedef struct {
     GError *failure;
 } Replay;
 
-// The window must outlive it.
-Replay *replay_new(const Snapshot *window, GError **error);
+// The snapshot must outlive it.
+Replay *replay_new(const Snapshot *snapshot, GError **error);
 void replay_free(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 

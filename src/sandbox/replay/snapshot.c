@@ -19,21 +19,21 @@
 #define PAGEMAP_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
 typedef struct {
-    Snapshot *window;
+    Snapshot *snapshot;
     const Snapshot *previous;
     uint64_t deadline_ns;
     int pagemap;
     uint8_t batch[BATCH_PAGES][STUB_PAGE_SIZE];
 } Copier;
 
-size_t snapshot_seek(const Snapshot *window, uint64_t runtime_addr)
+size_t snapshot_seek(const Snapshot *snapshot, uint64_t runtime_addr)
 {
-    size_t low = 0, high = window->entries->len;
+    size_t low = 0, high = snapshot->entries->len;
 
     while (low < high) {
         size_t middle = (low + high) / 2;
 
-        if (snapshot_entry(window, middle)->runtime_addr + STUB_PAGE_SIZE <= runtime_addr)
+        if (snapshot_entry(snapshot, middle)->runtime_addr + STUB_PAGE_SIZE <= runtime_addr)
             low = middle + 1;
         else
             high = middle;
@@ -41,20 +41,20 @@ size_t snapshot_seek(const Snapshot *window, uint64_t runtime_addr)
     return low;
 }
 
-static KeptPage *page_at(const Snapshot *window, uint64_t runtime_addr)
+static KeptPage *page_at(const Snapshot *snapshot, uint64_t runtime_addr)
 {
-    size_t index = snapshot_seek(window, runtime_addr);
-    bool found =
-        index < window->entries->len && snapshot_entry(window, index)->runtime_addr <= runtime_addr;
+    size_t index = snapshot_seek(snapshot, runtime_addr);
+    bool found = index < snapshot->entries->len &&
+                 snapshot_entry(snapshot, index)->runtime_addr <= runtime_addr;
 
-    return found ? snapshot_entry(window, index)->page : NULL;
+    return found ? snapshot_entry(snapshot, index)->page : NULL;
 }
 
-size_t snapshot_read(const Snapshot *window, uint64_t runtime_addr, uint8_t *bytes, size_t size)
+size_t snapshot_read(const Snapshot *snapshot, uint64_t runtime_addr, uint8_t *bytes, size_t size)
 {
     size_t done = 0;
 
-    for (const KeptPage *page; done < size && (page = page_at(window, runtime_addr + done));) {
+    for (const KeptPage *page; done < size && (page = page_at(snapshot, runtime_addr + done));) {
         size_t offset = (runtime_addr + done) % STUB_PAGE_SIZE;
         size_t part = MIN(size - done, STUB_PAGE_SIZE - offset);
 
@@ -72,9 +72,9 @@ static bool holds(const KeptPage *page, const uint8_t *bytes)
 // The page before it is worth comparing too, as a run of zeros is common.
 static KeptPage *equal_page(const Copier *copier, uint64_t runtime_addr, const uint8_t *bytes)
 {
-    size_t count = copier->window->entries->len;
+    size_t count = copier->snapshot->entries->len;
     KeptPage *earlier = copier->previous ? page_at(copier->previous, runtime_addr) : NULL;
-    KeptPage *last = count ? snapshot_entry(copier->window, count - 1)->page : NULL;
+    KeptPage *last = count ? snapshot_entry(copier->snapshot, count - 1)->page : NULL;
 
     return holds(earlier, bytes) ? earlier : holds(last, bytes) ? last : NULL;
 }
@@ -87,28 +87,29 @@ static void keep_page(Copier *copier, uint64_t runtime_addr, const uint8_t *byte
         entry.page = g_new(KeptPage, 1);
         entry.page->references = 0;
         memcpy(entry.page->bytes, bytes, STUB_PAGE_SIZE);
-        copier->window->budget->used_bytes += sizeof(KeptPage);
+        copier->snapshot->budget->used_bytes += sizeof(KeptPage);
     }
     entry.page->references++;
-    copier->window->budget->used_bytes += sizeof entry;
-    g_array_append_val(copier->window->entries, entry);
+    copier->snapshot->budget->used_bytes += sizeof entry;
+    g_array_append_val(copier->snapshot->entries, entry);
 }
 
 static bool may_go_on(const Copier *copier)
 {
-    Snapshot *window = copier->window;
+    Snapshot *snapshot = copier->snapshot;
     uint64_t batch_bytes = BATCH_PAGES * (sizeof(KeptPage) + sizeof(PageEntry));
 
-    window->cut_short |= window->budget->used_bytes + batch_bytes > window->budget->limit_bytes ||
-                         clock_now_ns() >= copier->deadline_ns;
-    return !window->cut_short;
+    snapshot->cut_short |=
+        snapshot->budget->used_bytes + batch_bytes > snapshot->budget->limit_bytes ||
+        clock_now_ns() >= copier->deadline_ns;
+    return !snapshot->cut_short;
 }
 
 static bool copy_pages(Copier *copier, uint64_t runtime_addr, size_t count)
 {
     if (!may_go_on(copier))
         return false;
-    size_t copied = remote_read(copier->window->state.tid, runtime_addr, copier->batch,
+    size_t copied = remote_read(copier->snapshot->state.tid, runtime_addr, copier->batch,
                                 count * STUB_PAGE_SIZE) /
                     STUB_PAGE_SIZE;
 
@@ -145,7 +146,7 @@ static bool copy_mapping(Copier *copier, const MapsEntry *entry)
     if (!(entry->prot & PROT_READ) || entry->end > STUB_ADDRESS_LIMIT ||
         g_str_has_prefix(entry->path, "[vvar"))
         return false;
-    copier->window->cut_short |= entry->end - entry->start > MAX_MAPPING_BYTES;
+    copier->snapshot->cut_short |= entry->end - entry->start > MAX_MAPPING_BYTES;
     for (uint64_t at = entry->start; at < entry->end; at += SCAN_PAGES * STUB_PAGE_SIZE) {
         size_t count = MIN((entry->end - at) / STUB_PAGE_SIZE, SCAN_PAGES);
 
@@ -171,27 +172,27 @@ static int by_address(const void *a, const void *b)
 }
 
 // Small mappings come first: nothing runs without its code and stack.
-static void copy_memory(Snapshot *window, const Snapshot *previous, uint64_t deadline_ns)
+static void copy_memory(Snapshot *snapshot, const Snapshot *previous, uint64_t deadline_ns)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", window->state.tid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", snapshot->state.tid);
     g_autofree Copier *copier = g_new(Copier, 1);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
 
-    copier->window = window;
+    copier->snapshot = snapshot;
     copier->previous = previous;
     copier->deadline_ns = deadline_ns;
     copier->pagemap = open(path, O_RDONLY | O_CLOEXEC);
-    for (size_t i = 0; i < window->maps->count; i++)
-        g_ptr_array_add(order, &window->maps->entries[i]);
+    for (size_t i = 0; i < snapshot->maps->count; i++)
+        g_ptr_array_add(order, &snapshot->maps->entries[i]);
     g_ptr_array_sort(order, by_size);
     for (guint i = 0; i < order->len; i++) {
         const MapsEntry *entry = order->pdata[i];
 
-        window->whole[entry - window->maps->entries] = copy_mapping(copier, entry);
+        snapshot->whole[entry - snapshot->maps->entries] = copy_mapping(copier, entry);
     }
     if (copier->pagemap >= 0)
         close(copier->pagemap);
-    g_array_sort(window->entries, by_address);
+    g_array_sort(snapshot->entries, by_address);
 }
 
 Snapshot *snapshot_take(const ThreadState *state, const Snapshot *previous, PageBudget *budget,
@@ -202,31 +203,31 @@ Snapshot *snapshot_take(const ThreadState *state, const Snapshot *previous, Page
 
     if (!maps || !placement_choose(state->tid, maps, &placement, error))
         return NULL;
-    Snapshot *window = g_aligned_alloc0(1, sizeof(Snapshot), _Alignof(Snapshot));
+    Snapshot *snapshot = g_aligned_alloc0(1, sizeof(Snapshot), _Alignof(Snapshot));
 
-    window->state = *state;
-    window->placement = placement;
-    window->whole = g_new0(bool, maps->count);
-    window->maps = g_steal_pointer(&maps);
-    window->entries = g_array_new(false, false, sizeof(PageEntry));
-    window->budget = budget;
-    copy_memory(window, previous, deadline_ns);
-    return window;
+    snapshot->state = *state;
+    snapshot->placement = placement;
+    snapshot->whole = g_new0(bool, maps->count);
+    snapshot->maps = g_steal_pointer(&maps);
+    snapshot->entries = g_array_new(false, false, sizeof(PageEntry));
+    snapshot->budget = budget;
+    copy_memory(snapshot, previous, deadline_ns);
+    return snapshot;
 }
 
-void snapshot_free(Snapshot *window)
+void snapshot_free(Snapshot *snapshot)
 {
-    for (size_t i = 0; i < window->entries->len; i++) {
-        KeptPage *page = snapshot_entry(window, i)->page;
+    for (size_t i = 0; i < snapshot->entries->len; i++) {
+        KeptPage *page = snapshot_entry(snapshot, i)->page;
 
-        window->budget->used_bytes -= sizeof(PageEntry);
+        snapshot->budget->used_bytes -= sizeof(PageEntry);
         if (--page->references == 0) {
-            window->budget->used_bytes -= sizeof *page;
+            snapshot->budget->used_bytes -= sizeof *page;
             g_free(page);
         }
     }
-    g_array_unref(window->entries);
-    g_free(window->whole);
-    maps_free(window->maps);
-    g_aligned_free(window);
+    g_array_unref(snapshot->entries);
+    g_free(snapshot->whole);
+    maps_free(snapshot->maps);
+    g_aligned_free(snapshot);
 }

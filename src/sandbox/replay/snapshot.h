@@ -5,7 +5,7 @@
 #include "sandbox/placement.h"
 #include "target/thread_state.h"
 
-// Long windows of one process share the pages that did not change between them.
+// Snapshots of one process share the pages that did not change between them.
 typedef struct {
     uint32_t references;
     uint8_t bytes[4096];
@@ -17,7 +17,7 @@ typedef struct {
 } PageEntry;
 
 typedef struct {
-    uint64_t used_bytes, limit_bytes; // of all the windows that count against it
+    uint64_t used_bytes, limit_bytes; // of all the snapshots that count against it
 } PageBudget;
 
 typedef struct {
@@ -30,18 +30,18 @@ typedef struct {
     PageBudget *budget;
 } Snapshot;
 
-// Stops copying at the deadline. `previous` may be NULL. The budget must outlive the window.
+// Stops copying at the deadline. `previous` may be NULL. The budget must outlive the snapshot.
 Snapshot *snapshot_take(const ThreadState *state, const Snapshot *previous, PageBudget *budget,
                         uint64_t deadline_ns, GError **error);
-void snapshot_free(Snapshot *window);
+void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 // The index of the first entry that ends above the address.
-size_t snapshot_seek(const Snapshot *window, uint64_t runtime_addr);
+size_t snapshot_seek(const Snapshot *snapshot, uint64_t runtime_addr);
 // Returns how many bytes there are from that address on, up to `size`.
-size_t snapshot_read(const Snapshot *window, uint64_t runtime_addr, uint8_t *bytes, size_t size);
+size_t snapshot_read(const Snapshot *snapshot, uint64_t runtime_addr, uint8_t *bytes, size_t size);
 
-static inline const PageEntry *snapshot_entry(const Snapshot *window, size_t index)
+static inline const PageEntry *snapshot_entry(const Snapshot *snapshot, size_t index)
 {
-    return &g_array_index(window->entries, PageEntry, index);
+    return &g_array_index(snapshot->entries, PageEntry, index);
 }

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #define LINE_BYTES 64
-#define LAPS 16
+#define LINEAR_REPEATS 16
 #define PROBE_TRIPS 256
 #define ADDRESS_MASK (UINT64_MAX >> 8)
 // Parts of an XSAVE area, in words: the x87 and SSE registers, and all that follows the header.
@@ -76,7 +76,7 @@ static void set_guard(const ReplayRun *run, int prot)
         STUB_MUST(SYS_mprotect, run->guard_addr, STUB_PAGE_SIZE, prot);
 }
 
-static void set_stage(const ReplayRun *run)
+static void prepare(const ReplayRun *run)
 {
     const ReplayPoke *pokes = &STUB_REPLAY_SHARED->pokes[run->first_poke];
 
@@ -101,21 +101,21 @@ static void load_vectors(const void *xstate)
                      : "memory");
 }
 
-// No lap enters the kernel, which would push the code out of the CPU's caches and predictors.
-static void time_laps(ReplayRun *run)
+// No repeat enters the kernel, which would push the code out of the CPU's caches and predictors.
+static void time_linear_trace(ReplayRun *run)
 {
     *(uint64_t *)run->exit_addr = (uint64_t)stub_return_from_target;
-    run->lap_ticks = UINT64_MAX;
-    for (int lap = 0; lap < LAPS; lap++) {
-        watch_lap(run);
+    run->linear_ticks = UINT64_MAX;
+    for (int i = 0; i < LINEAR_REPEATS; i++) {
+        watch_untimed(run);
         load_vectors(STUB_SHARED->xstate);
         uint64_t start_ticks = stub_ticks();
 
         stub_call_target(run->code_addr);
-        uint64_t lap_ticks = stub_ticks() - start_ticks;
+        uint64_t linear_ticks = stub_ticks() - start_ticks;
 
-        if (lap_ticks < run->lap_ticks)
-            run->lap_ticks = lap_ticks;
+        if (linear_ticks < run->linear_ticks)
+            run->linear_ticks = linear_ticks;
         undo_rewind();
     }
     *(uint64_t *)run->exit_addr = 0;
@@ -134,9 +134,9 @@ static void perform(ReplayRun *run)
 {
     uint64_t features = stub_xfeatures();
 
-    set_stage(run);
+    prepare(run);
     if (run->exit_addr)
-        time_laps(run);
+        time_linear_trace(run);
     load_vectors(run->flags & RUN_CONTINUE ? (void *)last_xstate : STUB_SHARED->xstate);
     watch_begin(run);
     stub_call_target(STUB_SHARED->registers.rip);

@@ -72,8 +72,8 @@ void stub_replay(void);
 
 // watch.c
 void watch_forget_samples(void);
-// A fault ends the lap, but it has no timer.
-void watch_lap(ReplayRun *run);
+// For a linear trace: a fault ends it, but it has no timer.
+void watch_untimed(ReplayRun *run);
 void watch_begin(ReplayRun *run);
 void watch_end(ReplayRun *run);
 void watch_signal(int number, siginfo_t *info, void *context);

@@ -51,7 +51,7 @@ void watch_forget_samples(void)
     state.sample_count = 0;
 }
 
-void watch_lap(ReplayRun *run)
+void watch_untimed(ReplayRun *run)
 {
     state.run = run;
 }

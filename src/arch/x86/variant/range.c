@@ -120,7 +120,7 @@ static bool all_can_move(const GArray *code, CodeSpan span)
 }
 
 // A loop may start before the target of its last branch, so other branches are followed back too.
-static CodeSpan largest_loop(const Bounds *bounds, int index)
+static CodeSpan widest_movable_cycle(const Bounds *bounds, int index)
 {
     const GArray *code = bounds->code;
     CodeSpan best = { 0, -1 };
@@ -205,7 +205,7 @@ static void mark_exposed(const GArray *code, CodeSpan span, CodeRange *range)
 CodeRange *range_choose(const GArray *code, int index, uint64_t low_addr, uint64_t high_addr)
 {
     Bounds bounds = { code, low_addr, high_addr };
-    CodeSpan loop = largest_loop(&bounds, index);
+    CodeSpan loop = widest_movable_cycle(&bounds, index);
     CodeSpan span = loop.last >= 0 ? loop : neighbours(&bounds, index);
 
     if (!is_possible(&bounds, span))

@@ -1,11 +1,11 @@
-#include "prove/remedy.h"
+#include "prove/plan/remedy.h"
 
 #define FOR(cause) (1u << CAUSE_##cause)
 #define MISSES (FOR(CACHE_MISS) | FOR(TLB_MISS))
 #define EXECUTION (FOR(LATENCY) | FOR(THROUGHPUT) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(DENORMAL))
 #define CHAINS (FOR(LATENCY) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(STORE_FORWARD))
-// A path is run again and again, so its data is in cache too.
-#define STRAIGHTENED (FOR(BRANCH_MISS) | FOR(FRONTEND) | MISSES)
+// A linear trace is run again and again, so its data is in cache too.
+#define GONE_IF_LINEAR (FOR(BRANCH_MISS) | FOR(FRONTEND) | MISSES)
 // A branch with this part of the blame can be judged by the time of the code around it.
 #define DOMINANT 0.75
 
@@ -77,16 +77,16 @@ static bool is_indirect(const Candidate *candidate)
     return candidate->insn.indirect;
 }
 
-static double part_of_path(const Candidate *candidate)
+static double part_of_linear_gain(const Candidate *candidate)
 {
-    return candidate_part_of_blame(candidate, STRAIGHTENED, candidate->around.sites);
+    return candidate_part_of_blame(candidate, GONE_IF_LINEAR, candidate->around.sites);
 }
 
-// A path is unrolled too, which can take a third off code that has none of these costs. So there
-// must be little such code.
+// A linear trace is unrolled too, which can take a third off code that has none of these costs. So
+// there must be little such code.
 static bool dominates(const Candidate *candidate)
 {
-    return part_of_path(candidate) >= DOMINANT && candidate->finding &&
+    return part_of_linear_gain(candidate) >= DOMINANT && candidate->finding &&
            candidate->finding->share >= candidate->around.share / 2;
 }
 
@@ -128,7 +128,7 @@ static bool leads_an_unrolled_chain(const Candidate *candidate)
 
 static const Remedy remedies[] = {
     { "its memory on huge pages in this phase", VARIANT_SAME, FOR(TLB_MISS), has_address,
-      METHOD_ENLARGE, .partial = true },
+      METHOD_HUGE_PAGES, .partial = true },
     { "this load served from cache", VARIANT_HIT, MISSES, only_loads, .general = true,
       .whole_line = true, .partial = true },
     { "this store hitting the cache", VARIANT_HIT, MISSES, stores, .general = true },
@@ -155,13 +155,13 @@ static const Remedy remedies[] = {
     { "this jump partly predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, METHOD_TRAIN,
       .general = true, .partial = true },
     { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_conditional,
-      METHOD_STRAIGHT, .partial = true },
-    { "this jump predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, METHOD_STRAIGHT,
+      METHOD_LINEAR, .partial = true },
+    { "this jump predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, METHOD_LINEAR,
       .partial = true },
-    { "this return predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_STRAIGHT,
+    { "this return predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_LINEAR,
       .partial = true },
     // To move its copies as well would pack the baseline's code.
-    { "the code around it packed together", VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_STRAIGHT,
+    { "the code around it packed together", VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_LINEAR,
       .alone = true, .partial = true },
 };
 
@@ -225,8 +225,8 @@ double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
 
     if (remedy->method < METHOD_TRAIN)
         return 1;
-    return remedy->method == METHOD_STRAIGHT
-               ? part_of_path(candidate)
+    return remedy->method == METHOD_LINEAR
+               ? part_of_linear_gain(candidate)
                : candidate_part_of_blame(candidate, FOR(BRANCH_MISS), scope);
 }
 

@@ -1,24 +1,24 @@
-// Goes through a window in stretches so short that copies of the code can meet each for the first
-// time. The rig's first copy finds the stretches, and the others are its rivals.
+// Goes through a snapshot in stretches so short that copies of the code can meet each for the first
+// time. The installed patch's first copy finds the stretches, and the others are its cold copies.
 #pragma once
 
 #include "base/clock.h"
-#include "prove/trial.h"
+#include "prove/timing/trial.h"
 
-#define WALK_RIVALS (RIG_MAX_COPIES - 1)
+#define WALK_COLD_COPIES (INSTALLED_MAX_COPIES - 1)
 #define WALK_LIMIT_NS (20 * NS_PER_MS)
 #define WALK_SAMPLE_NS 16000
-// The rivals learn whatever can be learnt of the branch from these first stretches.
+// The cold copies learn whatever can be learnt of the branch from these first stretches.
 #define WALK_WARM_UP_STRETCHES 6
 
 typedef struct {
     const Trial *trial;
-    Rig *rig;
+    InstalledPatch *installed;
     double stretch_ns;
     uint64_t length;                  // of the next stretch, in executions
-    RigRun probe;                     // of the current one
+    PatchRun probe;                   // of the current one
     uint64_t stretches;               // that have been studied
-    double samples, samples_in_scope; // of the rivals
+    double samples, samples_in_scope; // of the cold copies
 } Walk;
 
 // Returns NULL, or else a clause that says why the walk must end. Its last run must be a whole one.
@@ -27,12 +27,13 @@ typedef const char *Study(void *context);
 Walk walk_start(const Trial *trial, double stretch_ns);
 void walk_clear(Walk *walk);
 
-// Finds the next stretch, has it studied unless it turns out long, and moves the stage past it.
+// Finds the next stretch, has it studied unless it turns out long, and moves the loaded snapshot
+// past it.
 const char *walk_step(Walk *walk, Study *study, void *context);
 // Each run that has executions must have the probe's, and is checked to end as that did.
-const char *walk_run(Walk *walk, RigRun *runs, size_t count);
+const char *walk_run(Walk *walk, PatchRun *runs, size_t count);
 // For one of the last runs.
-double walk_samples_in_scope(const Walk *walk, const RigRun *run);
-void walk_count_samples(Walk *walk, const RigRun *run);
+double walk_samples_in_scope(const Walk *walk, const PatchRun *run);
+void walk_count_samples(Walk *walk, const PatchRun *run);
 // The part of the counted samples that is in the scope, and its standard error.
 double walk_scope(const Walk *walk, double *error);

@@ -1,4 +1,4 @@
-#include "prove/walk.h"
+#include "prove/timing/walk.h"
 
 #include <math.h>
 
@@ -7,32 +7,32 @@
 
 Walk walk_start(const Trial *trial, double stretch_ns)
 {
-    static const Pass passes[RIG_MAX_COPIES] = { PASS_BASELINE, PASS_BASELINE, PASS_BASELINE,
-                                                 PASS_BASELINE, PASS_BASELINE };
+    static const Pass passes[INSTALLED_MAX_COPIES] = { PASS_BASELINE, PASS_BASELINE, PASS_BASELINE,
+                                                       PASS_BASELINE, PASS_BASELINE };
 
-    return (Walk){ trial, rig_new(trial->stage, trial->patch, passes, RIG_MAX_COPIES), stretch_ns,
-                   .length = LEAST_EXECUTIONS };
+    return (Walk){ trial, installed_new(trial->loaded, trial->patch, passes, INSTALLED_MAX_COPIES),
+                   stretch_ns, .length = LEAST_EXECUTIONS };
 }
 
 void walk_clear(Walk *walk)
 {
-    rig_free(walk->rig);
+    installed_free(walk->installed);
 }
 
 // The first run's time is mostly page faults, so the second one is kept.
 static const char *probe(Walk *walk)
 {
-    RigRun runs[2];
+    PatchRun runs[2];
 
-    runs[0] = runs[1] = (RigRun){ 0, walk->length, .limit_ns = WALK_LIMIT_NS };
-    if (!rig_run(walk->rig, runs, G_N_ELEMENTS(runs)))
-        return walk->rig->problem;
+    runs[0] = runs[1] = (PatchRun){ 0, walk->length, .limit_ns = WALK_LIMIT_NS };
+    if (!installed_run(walk->installed, runs, G_N_ELEMENTS(runs)))
+        return walk->installed->problem;
     walk->probe = runs[1];
     if (walk->probe.complete)
         return NULL;
     return walk->probe.outcome.elapsed_ns >= WALK_LIMIT_NS
                ? TRIAL_TOO_FEW
-               : stage_ending(walk->trial->stage, &walk->probe.outcome);
+               : loaded_ending(walk->trial->loaded, &walk->probe.outcome);
 }
 
 const char *walk_step(Walk *walk, Study *study, void *context)
@@ -43,19 +43,19 @@ const char *walk_step(Walk *walk, Study *study, void *context)
     if (problem || (excess < 3 && (problem = study(context))))
         return problem;
     walk->stretches += excess < 3;
-    replay_advance(walk->trial->stage->replay, &walk->probe.outcome.registers);
+    replay_advance(walk->trial->loaded->replay, &walk->probe.outcome.registers);
     walk->length = (uint64_t)ceil((double)walk->length / CLAMP(excess, 0.25, 2));
     walk->length = CLAMP(walk->length, LEAST_EXECUTIONS, MOST_EXECUTIONS);
     return NULL;
 }
 
-const char *walk_run(Walk *walk, RigRun *runs, size_t count)
+const char *walk_run(Walk *walk, PatchRun *runs, size_t count)
 {
     const StubRegisters *expected = &walk->probe.outcome.registers;
 
-    if (!rig_run(walk->rig, runs, count))
-        return walk->rig->problem;
-    for (const RigRun *run = runs; run < runs + count; run++) {
+    if (!installed_run(walk->installed, runs, count))
+        return walk->installed->problem;
+    for (const PatchRun *run = runs; run < runs + count; run++) {
         if (run->executions &&
             (!run->complete || memcmp(&run->outcome.registers, expected, sizeof *expected) != 0))
             return TRIAL_UNREPEATABLE;
@@ -63,16 +63,17 @@ const char *walk_run(Walk *walk, RigRun *runs, size_t count)
     return NULL;
 }
 
-double walk_samples_in_scope(const Walk *walk, const RigRun *run)
+double walk_samples_in_scope(const Walk *walk, const PatchRun *run)
 {
     double count = 0;
 
     for (uint32_t i = 0; i < run->outcome.sample_count; i++)
-        count += scope_has(walk->trial->scope, rig_sample(walk->rig, run, i) - walk->trial->bias);
+        count += scope_has(walk->trial->scope,
+                           installed_sample(walk->installed, run, i) - walk->trial->bias);
     return count;
 }
 
-void walk_count_samples(Walk *walk, const RigRun *run)
+void walk_count_samples(Walk *walk, const PatchRun *run)
 {
     walk->samples += run->outcome.sample_count;
     walk->samples_in_scope += walk_samples_in_scope(walk, run);

@@ -1,13 +1,13 @@
-#include "prove/reading.h"
+#include "prove/timing/reading.h"
 
 #include "base/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-// Two copies of the same code can differ by so much of a window, through their addresses alone.
+// Two copies of the same code can differ by so much of a snapshot, through their addresses alone.
 #define LAYOUT_ERROR 0.002
-#define FASTEST_SPRINTS 4
+#define FASTEST_CHECKS 4
 #define BURDENED_FACTOR 1.5
 #define UNACCOUNTED_PART 0.3
 
@@ -17,22 +17,22 @@ static double square(double value)
 }
 
 // The patch's own work is no part of the program's time. Nor is a gain outside the scope counted.
-Reading reading_of_paths(const GArray *timings, double scope, double scope_error)
+Reading reading_of_stretches(const GArray *timings, double scope, double scope_error)
 {
-    const PathTiming *all = &g_array_index(timings, PathTiming, 0), *end = all + timings->len;
-    double rival = 0, patched = 0, plain = 0, plain_in_scope = 0, scatter = 0;
+    const StretchTiming *all = &g_array_index(timings, StretchTiming, 0), *end = all + timings->len;
+    double cold = 0, patched = 0, plain = 0, plain_in_scope = 0, scatter = 0;
 
-    for (const PathTiming *one = all; one < end; one++) {
-        rival += one->rival;
+    for (const StretchTiming *one = all; one < end; one++) {
+        cold += one->cold;
         patched += one->patched;
         plain += one->plain;
         plain_in_scope += one->plain_in_scope;
     }
-    for (const PathTiming *one = all; one < end; one++)
-        scatter += square(one->patched - one->rival * patched / rival);
-    double overhead = CLAMP(patched - plain, 0, rival * scope / 2), whole = rival - overhead;
-    double in_scope = rival * scope - overhead;
-    double gain = fmin(rival - patched, in_scope - plain_in_scope) / whole;
+    for (const StretchTiming *one = all; one < end; one++)
+        scatter += square(one->patched - one->cold * patched / cold);
+    double overhead = CLAMP(patched - plain, 0, cold * scope / 2), whole = cold - overhead;
+    double in_scope = cold * scope - overhead;
+    double gain = fmin(cold - patched, in_scope - plain_in_scope) / whole;
 
     return (Reading){ gain, sqrt(scatter) / whole, gain, in_scope / whole,
                       .scope_error = scope_error };
@@ -49,20 +49,20 @@ static double mean_of_fastest(double *times, size_t count, double *variance)
     double mean = 0;
 
     qsort(times, count, sizeof *times, ascending);
-    for (size_t i = 0; i < FASTEST_SPRINTS; i++)
-        mean += times[i] / FASTEST_SPRINTS;
-    for (size_t i = 0; i < FASTEST_SPRINTS; i++)
-        *variance += square(times[i] - mean) / (FASTEST_SPRINTS * (FASTEST_SPRINTS - 1));
+    for (size_t i = 0; i < FASTEST_CHECKS; i++)
+        mean += times[i] / FASTEST_CHECKS;
+    for (size_t i = 0; i < FASTEST_CHECKS; i++)
+        *variance += square(times[i] - mean) / (FASTEST_CHECKS * (FASTEST_CHECKS - 1));
     return mean;
 }
 
-bool reading_heed_sprints(Reading *reading, double baseline, Sprints sprints)
+bool reading_heed_checks(Reading *reading, double baseline, LinearChecks checks)
 {
-    if (sprints.count < FASTEST_SPRINTS)
+    if (checks.count < FASTEST_CHECKS)
         return true;
-    double variance = 0, plain = mean_of_fastest(sprints.plain, sprints.count, &variance);
-    double patched = mean_of_fastest(sprints.baseline, sprints.count, &variance);
-    double variant = mean_of_fastest(sprints.variant, sprints.count, &variance);
+    double variance = 0, plain = mean_of_fastest(checks.plain, checks.count, &variance);
+    double patched = mean_of_fastest(checks.baseline, checks.count, &variance);
+    double variant = mean_of_fastest(checks.variant, checks.count, &variance);
     double whole = plain + fmax(baseline - patched, 0), saved = patched - variant;
 
     if (fabs(baseline - patched) > UNACCOUNTED_PART * baseline)

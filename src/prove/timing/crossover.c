@@ -1,56 +1,56 @@
-#include "prove/crossover.h"
+#include "prove/timing/crossover.h"
 
 #include "base/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-// One round of one pair of legs.
+// One round of one pair of slices.
 typedef struct {
     double total_ns, baseline_ns;
     double log_ratio; // of the variant's time to the baseline's
-} Bout;
+} PairTiming;
 
 static int by_total(const void *a, const void *b)
 {
-    const Bout *one = a, *other = b;
+    const PairTiming *one = a, *other = b;
 
     return compare_shares(other->total_ns, one->total_ns);
 }
 
-// Times are added, not ratios: a short leg may be nothing but the changed instruction.
-static Bout bout_of(const double first[2], const double second[2])
+// Times are added, not ratios: a short slice may be nothing but the changed instruction.
+static PairTiming pair_timing(const double first[2], const double second[2])
 {
     double baseline_ns = first[0] + second[0], variant_ns = first[1] + second[1];
 
-    return (Bout){ baseline_ns + variant_ns, baseline_ns, log(variant_ns / baseline_ns) };
+    return (PairTiming){ baseline_ns + variant_ns, baseline_ns, log(variant_ns / baseline_ns) };
 }
 
 // Noise only ever adds time, so the slower half of the rounds is left out.
-static CrossoverResult judge_pair(const Crossover *crossover, size_t leg)
+static CrossoverResult judge_pair(const Crossover *crossover, size_t slice)
 {
-    Bout bouts[CROSSOVER_MAX_ROUNDS];
+    PairTiming pairs[CROSSOVER_MAX_ROUNDS];
     size_t kept = (crossover->round_count + 1) / 2;
     double mean = 0, squares = 0;
 
     for (size_t i = 0; i < crossover->round_count; i++)
-        bouts[i] = bout_of(crossover->ns[i][leg], crossover->ns[i][leg + 1]);
-    qsort(bouts, crossover->round_count, sizeof *bouts, by_total);
+        pairs[i] = pair_timing(crossover->ns[i][slice], crossover->ns[i][slice + 1]);
+    qsort(pairs, crossover->round_count, sizeof *pairs, by_total);
     for (size_t i = 0; i < kept; i++)
-        mean += bouts[i].log_ratio / (double)kept;
+        mean += pairs[i].log_ratio / (double)kept;
     for (size_t i = 0; i < kept; i++)
-        squares += pow(bouts[i].log_ratio - mean, 2);
+        squares += pow(pairs[i].log_ratio - mean, 2);
     return (CrossoverResult){ 1 - exp(mean),
                               exp(mean) * sqrt(squares / (double)(kept * (kept - 1))),
-                              bouts[0].baseline_ns };
+                              pairs[0].baseline_ns };
 }
 
 CrossoverResult crossover_judge(const Crossover *crossover)
 {
     double saved_ns = 0, variance = 0, baseline_ns = 0;
 
-    for (size_t leg = 0; leg < crossover->leg_count; leg += 2) {
-        CrossoverResult pair = judge_pair(crossover, leg);
+    for (size_t slice = 0; slice < crossover->slice_count; slice += 2) {
+        CrossoverResult pair = judge_pair(crossover, slice);
 
         saved_ns += pair.gain * pair.baseline_ns;
         variance += pow(pair.error * pair.baseline_ns, 2);

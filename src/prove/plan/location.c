@@ -1,4 +1,4 @@
-#include "prove/location.h"
+#include "prove/plan/location.h"
 
 #include "base/error.h"
 

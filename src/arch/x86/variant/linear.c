@@ -1,9 +1,9 @@
-#include "arch/x86/variant/path.h"
+#include "arch/x86/variant/linear.h"
 
 #include "arch/x86/translate/relocate.h"
 #include "arch/x86/variant/site.h"
 
-static void write_step(Emitter *emitter, const PathStep *step)
+static void write_step(Emitter *emitter, const LinearStep *step)
 {
     BlockInsn insn;
 
@@ -12,15 +12,15 @@ static void write_step(Emitter *emitter, const PathStep *step)
         emitter->failed = true;
 }
 
-GByteArray *path_write(const Path *path, uint64_t runtime_addr, size_t capacity,
-                       uint64_t slots_addr)
+GByteArray *linear_trace_write(const LinearTrace *trace, uint64_t runtime_addr, size_t capacity,
+                               uint64_t slots_addr)
 {
     Emitter emitter = { g_malloc(capacity), 0, capacity, runtime_addr, slots_addr, false };
-    const CodeRange *range = path->last_range;
+    const CodeRange *range = trace->last_range;
 
-    emit_set_slot(&emitter, PATCH_SLOT(stream), path->stream_addr);
-    for (guint i = 0; i < path->steps->len && !emitter.failed; i++)
-        write_step(&emitter, &g_array_index(path->steps, PathStep, i));
+    emit_set_slot(&emitter, PATCH_SLOT(stream), trace->stream_addr);
+    for (guint i = 0; i < trace->steps->len && !emitter.failed; i++)
+        write_step(&emitter, &g_array_index(trace->steps, LinearStep, i));
     if (range) {
         emit_restore(&emitter, ZYDIS_REGISTER_RAX + range->pointer, PATCH_SLOT(saved_pointer));
         emit_restore(&emitter, ZYDIS_REGISTER_RAX + range->scratch, PATCH_SLOT(saved_scratch));

@@ -1,13 +1,13 @@
 // Which variants are tried on which findings, and what they are called.
 #pragma once
 
-#include "prove/candidate.h"
+#include "prove/plan/candidate.h"
 
 typedef enum {
-    METHOD_PATCH,    // the variant of its `kind` is timed
-    METHOD_ENLARGE,  // the memory that it accesses is put on huge pages
-    METHOD_TRAIN,    // the branch predictor is trained; this and the next advance a stage
-    METHOD_STRAIGHT, // the code is compared with its straight path
+    METHOD_PATCH,      // the variant of its `kind` is timed
+    METHOD_HUGE_PAGES, // the memory that it accesses is put on huge pages
+    METHOD_TRAIN,  // the branch predictor is trained; this and the next advance a loaded snapshot
+    METHOD_LINEAR, // the code is compared with its linear trace
 } RemedyMethod;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 // Adds the `const Remedy *` that can be tried. If there is none, returns a clause that says why.
 const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen);
 bool remedy_is_for_misses(const Remedy *remedy);
-// Training and paths speed up other code too: whether only the time that lands just behind
+// Training and linear traces speed up other code too: whether only the time that lands just behind
 // the branch can be counted, and the part of the gain that is the candidate's.
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate);
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate);

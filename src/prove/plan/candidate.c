@@ -1,4 +1,4 @@
-#include "prove/candidate.h"
+#include "prove/plan/candidate.h"
 
 #include <math.h>
 
@@ -124,26 +124,26 @@ static void add_landings(const Candidate *candidate, Scope *scope)
 }
 
 // Time in the kernel is no part of a replay.
-static Yardstick yardstick_new(const Candidate *candidate,
-                               void (*add)(const Candidate *, Scope *, SiteId))
+static ReferenceScope reference_new(const Candidate *candidate,
+                                    void (*add)(const Candidate *, Scope *, SiteId))
 {
     const Report *report = candidate->report;
-    Yardstick yardstick = { .sites = g_hash_table_new(NULL, NULL) };
+    ReferenceScope reference = { .sites = g_hash_table_new(NULL, NULL) };
 
     for (guint i = 0; i < candidate->copies->len; i++)
-        add(candidate, yardstick.sites, g_array_index(candidate->copies, SiteId, i));
+        add(candidate, reference.sites, g_array_index(candidate->copies, SiteId, i));
     if (candidate->finding)
-        add_landings(candidate, yardstick.sites);
+        add_landings(candidate, reference.sites);
     for (guint i = 0; i < report->tallies->len; i++) {
         const Tally *tally = report->tallies->pdata[i];
 
         if (tally->sample.kind <= SAMPLE_EXACT &&
-            has_site(candidate, yardstick.sites, tally->sample.site))
-            yardstick.share += tally->weight / report->weight;
+            has_site(candidate, reference.sites, tally->sample.site))
+            reference.share += tally->weight / report->weight;
     }
-    yardstick.share_error =
-        sqrt(fmax(yardstick.share * (1 - yardstick.share), 0) / (double)MAX(report->samples, 1));
-    return yardstick;
+    reference.share_error =
+        sqrt(fmax(reference.share * (1 - reference.share), 0) / (double)MAX(report->samples, 1));
+    return reference;
 }
 
 Candidate *candidate_new(const Report *report, SiteId site, const char *location)
@@ -168,8 +168,8 @@ Candidate *candidate_new(const Report *report, SiteId site, const char *location
         if (copy != site && in_same_object(candidate, copy))
             g_array_append_val(candidate->copies, copy);
     }
-    candidate->around = yardstick_new(candidate, add_surroundings);
-    candidate->landing = yardstick_new(candidate, add_successors);
+    candidate->around = reference_new(candidate, add_surroundings);
+    candidate->landing = reference_new(candidate, add_successors);
     return candidate;
 }
 

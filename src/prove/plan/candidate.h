@@ -2,14 +2,14 @@
 #pragma once
 
 #include "arch/x86/variant/patch.h"
-#include "prove/stage.h"
+#include "prove/replay/loaded.h"
 #include "report/report.h"
 
 // Code whose share of the whole run is known from the samples.
 typedef struct {
     Scope *sites;
     double share, share_error;
-} Yardstick;
+} ReferenceScope;
 
 typedef struct {
     const Report *report;
@@ -18,8 +18,8 @@ typedef struct {
     const Finding *finding; // NULL if it has no blame
     const char *location;   // as given to --prove-at, else NULL
     GArray *copies;         // SiteId, within one object
-    Yardstick around;       // its innermost loop or else its function, and where its samples land
-    Yardstick landing;      // where the samples for its mispredictions would land
+    ReferenceScope around;  // its innermost loop or else its function, and where its samples land
+    ReferenceScope landing; // where the samples for its mispredictions would land
 } Candidate;
 
 Candidate *candidate_new(const Report *report, SiteId site, const char *location);

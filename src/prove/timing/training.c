@@ -1,4 +1,4 @@
-#include "prove/walk.h"
+#include "prove/timing/walk.h"
 
 #include <math.h>
 
@@ -14,8 +14,8 @@
 #define PATIENT_STRETCHES 100 // that it waits for those, even past its deadline
 
 enum { TRAINED, UNTRAINED };
-// A run of nothing, the lessons, and then each rival after the trained copy.
-enum { EMPTY_RUN, PAIRED_RUNS = 2 * WALK_RIVALS, MOST_RUNS = 1 + TIMED_LESSONS + PAIRED_RUNS };
+// A run of nothing, the lessons, and then each cold copy after the trained copy.
+enum { EMPTY_RUN, PAIRED_RUNS = 2 * WALK_COLD_COPIES, MOST_RUNS = 1 + TIMED_LESSONS + PAIRED_RUNS };
 
 // Sums over the stretches that were compared: nanoseconds, or else samples in the scope.
 typedef struct {
@@ -31,18 +31,18 @@ typedef struct {
 } Training;
 
 // Sampling spoils a timing, so a timed trial samples only some stretches. It cannot use the
-// stage's survey, because its stretches are those where the branch runs most.
+// loaded snapshot's native run, because its stretches are those where the branch runs most.
 static bool is_sampled(const Training *training)
 {
     return training->by_landing || training->walk.stretches % 2;
 }
 
-static double cost_of(Training *training, const RigRun *pairs, size_t side)
+static double cost_of(Training *training, const PatchRun *pairs, size_t side)
 {
     uint64_t least_ns = UINT64_MAX;
     double in_scope = 0;
 
-    for (const RigRun *run = pairs + side; run < pairs + PAIRED_RUNS; run += 2) {
+    for (const PatchRun *run = pairs + side; run < pairs + PAIRED_RUNS; run += 2) {
         least_ns = MIN(least_ns, run->outcome.elapsed_ns);
         in_scope += walk_samples_in_scope(&training->walk, run);
         if (side == UNTRAINED)
@@ -59,7 +59,7 @@ static void add_costs(Compared *compared, double trained, double untrained)
     compared->count++;
 }
 
-static void tally(Training *training, const RigRun *pairs)
+static void tally(Training *training, const PatchRun *pairs)
 {
     double trained = cost_of(training, pairs, TRAINED),
            untrained = cost_of(training, pairs, UNTRAINED);
@@ -67,7 +67,7 @@ static void tally(Training *training, const RigRun *pairs)
     if (is_sampled(training) != training->by_landing)
         return;
     add_costs(&training->all, trained, untrained);
-    if (!training->by_landing && training->walk.trial->stage->replay->was_calm)
+    if (!training->by_landing && training->walk.trial->loaded->replay->was_calm)
         add_costs(&training->calm, trained, untrained);
     training->executions += pairs->executions;
 }
@@ -77,15 +77,15 @@ static const char *compare_copies(void *context)
     Training *training = context;
     size_t first_pair = 1 + (training->by_landing ? SAMPLED_LESSONS : TIMED_LESSONS);
     size_t count = first_pair + PAIRED_RUNS;
-    RigRun runs[MOST_RUNS];
+    PatchRun runs[MOST_RUNS];
 
     for (size_t i = 0; i < count; i++) {
         bool paired = i >= first_pair;
 
-        runs[i] = (RigRun){ paired && (i - first_pair) % 2 ? 1 + (i - first_pair) / 2 : 0,
-                            i == EMPTY_RUN ? 0 : training->walk.probe.executions,
-                            .limit_ns = WALK_LIMIT_NS,
-                            .sample_ns = paired && is_sampled(training) ? WALK_SAMPLE_NS : 0 };
+        runs[i] = (PatchRun){ paired && (i - first_pair) % 2 ? 1 + (i - first_pair) / 2 : 0,
+                              i == EMPTY_RUN ? 0 : training->walk.probe.executions,
+                              .limit_ns = WALK_LIMIT_NS,
+                              .sample_ns = paired && is_sampled(training) ? WALK_SAMPLE_NS : 0 };
     }
     const char *problem = walk_run(&training->walk, runs, count);
 
@@ -127,7 +127,7 @@ static bool has_enough(const Training *training, int taken)
            training->calm.count >= ENOUGH_CALM_STRETCHES;
 }
 
-const char *trial_train(const Trial *trial, bool by_landing, Reading *reading)
+const char *trial_training(const Trial *trial, bool by_landing, Reading *reading)
 {
     Training training = { walk_start(trial, by_landing ? SAMPLED_STRETCH_NS : TIMED_STRETCH_NS),
                           by_landing, .empty_ns = UINT64_MAX };

@@ -4,7 +4,7 @@
 #include "sandbox/replay/snapshot.h"
 
 typedef struct {
-    GPtrArray *windows; // Snapshot *, oldest first
+    GPtrArray *kept; // Snapshot *, oldest first
     PageBudget budget;
     uint64_t pause_limit_ns;
     uint64_t interval_ns, due_ns;

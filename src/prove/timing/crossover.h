@@ -1,19 +1,19 @@
 // Compares two kinds of code on a machine whose speed changes from one millisecond to the next.
 //
-// A replay is cut into legs, which the baseline and the variant run by turns. A round is two such
-// replays, with the turns swapped. Each side thus runs every leg once, and two neighbouring legs of
-// like length once at each of the machine's two speeds.
+// A replay is cut into slices, which the baseline and the variant run by turns. A round is two such
+// replays, with the turns swapped. Each side thus runs every slice once, and two neighbouring
+// slices of like length once at each of the machine's two speeds.
 #pragma once
 
 #include <stddef.h>
 
-#define CROSSOVER_MAX_LEGS 96
+#define CROSSOVER_MAX_SLICES 96
 #define CROSSOVER_MAX_ROUNDS 24
 
 typedef struct {
-    size_t leg_count; // even
+    size_t slice_count; // even
     size_t round_count;
-    double ns[CROSSOVER_MAX_ROUNDS][CROSSOVER_MAX_LEGS][2]; // the baseline's, then the variant's
+    double ns[CROSSOVER_MAX_ROUNDS][CROSSOVER_MAX_SLICES][2]; // the baseline's, then the variant's
 } Crossover;
 
 typedef struct {

@@ -1,0 +1,112 @@
+#include "prove/timing/linear_trace.h"
+#include "prove/timing/walk.h"
+
+#include <math.h>
+
+// Long enough that a cold start adds little to a cold copy's time.
+#define STRETCH_NS 40000.0
+#define TIMED_EVERY 4 // the other stretches are sampled, which costs far less
+#define LEAST_TIMED 8
+#define ENOUGH_TIMED 60
+#define LEAST_SAMPLES 20
+#define PATIENT_STRETCHES 200 // that it waits for those, even past its deadline
+
+// Each cold copy runs nothing and then the stretch.
+enum { COLD_RUNS = 2 * WALK_COLD_COPIES };
+
+typedef struct {
+    Walk walk;
+    double trace_executions;
+    GArray *timings, *calm_timings; // StretchTiming
+    uint64_t executions;
+} LinearTrial;
+
+static double fastest(const PatchRun *runs, size_t first)
+{
+    uint64_t ticks = UINT64_MAX;
+
+    for (size_t i = first; i < COLD_RUNS; i += 2)
+        ticks = MIN(ticks, runs[i].outcome.elapsed_ticks);
+    return (double)ticks;
+}
+
+// The linear trace is of the stretch's start alone, and stands for all of it.
+static const char *compare_with_trace(LinearTrial *linear, double cold_ticks)
+{
+    Walk *walk = &linear->walk;
+    double whole = (double)walk->probe.executions;
+    double part = CLAMP(round(linear->trace_executions), 1, whole), scale = whole / part;
+    const Replay *replay = walk->trial->loaded->replay;
+    bool cold_were_calm = replay->was_calm;
+    LinearTiming timing = { 0 };
+    const char *problem =
+        linear_trace_time(walk->trial, walk->installed, 0, (uint64_t)part, &timing);
+
+    if (problem)
+        return problem;
+    linear->trace_executions = part * sqrt(LINEAR_STEPS / MAX(timing.steps, 1));
+    if (timing.timed && timing.steps >= LINEAR_STEPS / 4) {
+        StretchTiming stretch = { cold_ticks, scale * timing.patched, scale * timing.plain,
+                                  scale * timing.plain * timing.scope };
+
+        g_array_append_val(linear->timings, stretch);
+        if (cold_were_calm && replay->was_calm)
+            g_array_append_val(linear->calm_timings, stretch);
+        linear->executions += walk->probe.executions;
+    }
+    return walk_run(walk, &(PatchRun){ 0, walk->probe.executions, .limit_ns = WALK_LIMIT_NS }, 1);
+}
+
+static const char *study(void *context)
+{
+    LinearTrial *linear = context;
+    Walk *walk = &linear->walk;
+    bool timed = walk->stretches % TIMED_EVERY == 0;
+    PatchRun runs[COLD_RUNS];
+
+    for (size_t i = 0; i < COLD_RUNS; i++)
+        runs[i] =
+            (PatchRun){ 1 + i / 2, i % 2 ? walk->probe.executions : 0, .limit_ns = WALK_LIMIT_NS,
+                        .sample_ns = timed || i % 2 == 0 ? 0 : WALK_SAMPLE_NS };
+    const char *problem = walk_run(walk, runs, COLD_RUNS);
+
+    if (problem || walk->stretches < WALK_WARM_UP_STRETCHES)
+        return problem;
+    for (size_t i = 0; i < COLD_RUNS; i++)
+        walk_count_samples(walk, &runs[i]);
+    return timed ? compare_with_trace(linear, fmax(fastest(runs, 1) - fastest(runs, 0), 1)) : NULL;
+}
+
+static bool has_least(const LinearTrial *linear)
+{
+    return linear->timings->len >= LEAST_TIMED && linear->walk.samples_in_scope >= LEAST_SAMPLES;
+}
+
+static bool has_enough(const LinearTrial *linear, int taken)
+{
+    if (!has_least(linear))
+        return taken >= PATIENT_STRETCHES;
+    return clock_now_ns() >= linear->walk.trial->deadline_ns ||
+           linear->calm_timings->len >= ENOUGH_TIMED;
+}
+
+const char *trial_linear(const Trial *trial, Reading *reading)
+{
+    g_autoptr(GArray) timings = g_array_new(false, false, sizeof(StretchTiming));
+    g_autoptr(GArray) calm = g_array_new(false, false, sizeof(StretchTiming));
+    LinearTrial linear = { walk_start(trial, STRETCH_NS), 8, timings, .calm_timings = calm };
+    const char *problem = NULL;
+
+    for (int taken = 0; !problem && !has_enough(&linear, taken); taken++)
+        problem = walk_step(&linear.walk, study, &linear);
+    walk_clear(&linear.walk);
+    if (!problem && !timings->len && linear.walk.stretches > WALK_WARM_UP_STRETCHES + TIMED_EVERY)
+        return "its code writes too much memory, or runs too seldom, for a straight path";
+    if (!has_least(&linear) || !g_strcmp0(problem, TRIAL_DIVERGED))
+        return problem ?: TRIAL_TOO_FEW;
+    double scope_error, scope = walk_scope(&linear.walk, &scope_error);
+
+    *reading = reading_of_stretches(calm->len >= LEAST_TIMED ? calm : timings, scope, scope_error);
+    reading->executions = linear.executions;
+    return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;
+}

@@ -1,0 +1,147 @@
+#include "prove/timing/linear_trace.h"
+
+#include "arch/x86/variant/linear.h"
+#include "base/clock.h"
+
+#include <math.h>
+#include <signal.h>
+
+// Each instruction raises a signal, which takes some microseconds.
+#define LIMIT_NS (200 * NS_PER_MS)
+// Memory is rewound before each repeat, and more would push the linear trace out of the caches.
+#define MOST_REWIND_BYTES (UINT64_C(256) << 10)
+#define LINEAR_CAPACITY (UINT64_C(160) << 10)
+
+typedef enum { LINEAR_EMPTY, LINEAR_PLAIN, LINEAR_PATCHED, LINEAR_KINDS } LinearKind;
+
+G_STATIC_ASSERT(INSTALLED_CODE_BYTES + LINEAR_KINDS * LINEAR_CAPACITY <= REPLAY_ARENA_CODE_BYTES);
+
+static LinearStep program_step(const InstalledPatch *installed, uint64_t runtime_addr)
+{
+    LinearStep step = { .runtime_addr = runtime_addr };
+
+    snapshot_read(installed->loaded->replay->snapshot, runtime_addr, step.bytes, sizeof step.bytes);
+    return step;
+}
+
+// Outside the copy, the only code of the patch's own is the jumps that lead into it.
+static LinearStep patched_step(const InstalledPatch *installed, const PatchCopy *copy,
+                               uint64_t code_addr)
+{
+    uint64_t offset = code_addr - copy->runtime_addr;
+    LinearStep step = { code_addr, LINEAR_ANY_JUMP };
+
+    if (offset < copy->code->len)
+        memcpy(step.bytes, copy->code->data + offset,
+               MIN(sizeof step.bytes, copy->code->len - offset));
+    else if (patch_begins_insn(installed->patch, copy, code_addr))
+        step = program_step(installed, code_addr);
+    return step;
+}
+
+// The last instruction that began is the one that faulted.
+static GArray *steps_of(const InstalledPatch *installed, const PatchRun *stepped, LinearKind kind)
+{
+    const uint64_t *begun =
+        installed->loaded->replay->shared->samples + stepped->outcome.first_sample;
+    const PatchCopy *copy = installed->copies[stepped->copy];
+    GArray *steps = g_array_new(false, false, sizeof(LinearStep));
+
+    for (uint32_t i = 0; kind != LINEAR_EMPTY && i + 1 < stepped->outcome.sample_count; i++) {
+        uint64_t code_addr = begun[i];
+
+        if (kind == LINEAR_PLAIN && !patch_begins_insn(installed->patch, copy, code_addr))
+            continue;
+        LinearStep step = kind == LINEAR_PLAIN
+                              ? program_step(installed, patch_origin(copy, code_addr))
+                              : patched_step(installed, copy, code_addr);
+
+        g_array_append_val(steps, step);
+    }
+    return steps;
+}
+
+static double part_in_scope(const Trial *trial, const GArray *steps)
+{
+    double count = 0;
+
+    for (guint i = 0; i < steps->len; i++)
+        count +=
+            scope_has(trial->scope, g_array_index(steps, LinearStep, i).runtime_addr - trial->bias);
+    return count / MAX(steps->len, 1);
+}
+
+// Writes the linear trace, and the script's run for it.
+static bool install(const InstalledPatch *installed, const PatchRun *stepped, LinearKind kind,
+                    const GArray *steps)
+{
+    uint64_t code_addr = installed->arena_addr + REPLAY_ARENA_DATA_BYTES + INSTALLED_CODE_BYTES +
+                         kind * LINEAR_CAPACITY;
+    LinearTrace trace = { steps,
+                          kind == LINEAR_PATCHED
+                              ? patch_range_at(installed->patch, stepped->outcome.registers.rip)
+                              : NULL,
+                          installed->loaded->stream_end -
+                              stepped->executions * installed->patch->stride };
+    g_autoptr(GByteArray) code =
+        linear_trace_write(&trace, code_addr, LINEAR_CAPACITY, installed->arena_addr);
+
+    if (!code)
+        return false;
+    replay_write(installed->loaded->replay, code_addr, code->data, code->len);
+    installed->loaded->replay->shared->runs[kind] =
+        (ReplayRun){ .code_addr = code_addr,
+                     .limit_ns = LIMIT_NS,
+                     .exit_addr = installed->arena_addr + offsetof(PatchSlots, target),
+                     .flags = RUN_DIGEST };
+    return true;
+}
+
+static bool ends_alike(const InstalledPatch *installed, const ReplayRun *stepped,
+                       const ReplayRun *trace)
+{
+    StubRegisters expected = stepped->registers;
+
+    expected.rip = 0;
+    if (variant_drops_flags(installed->patch->kind))
+        expected.rflags = trace->registers.rflags;
+    return trace->signal == SIGSEGV && trace->digest == stepped->digest &&
+           !memcmp(&trace->registers, &expected, sizeof expected);
+}
+
+static const char *time_traces(const InstalledPatch *installed, const ReplayRun *stepped,
+                               LinearTiming *timing)
+{
+    ReplayRun runs[LINEAR_KINDS];
+
+    if (!replay_run(installed->loaded->replay, LINEAR_KINDS, runs))
+        return INSTALLED_STOPPED;
+    if (!ends_alike(installed, stepped, &runs[LINEAR_PLAIN]) ||
+        !ends_alike(installed, stepped, &runs[LINEAR_PATCHED]))
+        return TRIAL_DIVERGED;
+    double empty = (double)runs[LINEAR_EMPTY].linear_ticks;
+
+    timing->plain = fmax((double)runs[LINEAR_PLAIN].linear_ticks - empty, 0);
+    timing->patched = fmax((double)runs[LINEAR_PATCHED].linear_ticks - empty, 0);
+    return NULL;
+}
+
+const char *linear_trace_time(const Trial *trial, InstalledPatch *installed, size_t copy,
+                              uint64_t executions, LinearTiming *timing)
+{
+    PatchRun stepped = { copy, executions, .limit_ns = LIMIT_NS, .flags = RUN_STEP | RUN_DIGEST };
+
+    if (!installed_run(installed, &stepped, 1))
+        return installed->problem;
+    *timing = (LinearTiming){ stepped.outcome.sample_count,
+                              .timed = stepped.complete &&
+                                       stepped.outcome.rewind_bytes <= MOST_REWIND_BYTES };
+    for (LinearKind kind = 0; kind < LINEAR_KINDS && timing->timed; kind++) {
+        g_autoptr(GArray) steps = steps_of(installed, &stepped, kind);
+
+        timing->timed = install(installed, &stepped, kind, steps);
+        if (kind == LINEAR_PLAIN)
+            timing->scope = part_in_scope(trial, steps);
+    }
+    return timing->timed ? time_traces(installed, &stepped.outcome, timing) : NULL;
+}

@@ -1,0 +1,19 @@
+// Times the start of a stretch as a linear trace, with the patch's own instructions and without.
+#pragma once
+
+#include "prove/timing/trial.h"
+
+// A linear trace must fit the cache of decoded instructions, or it would wait for its own code.
+#define LINEAR_STEPS 1200.0
+
+typedef struct {
+    unsigned steps;        // the instructions that ran, or as many as could be followed
+    bool timed;            // false if they were too many, included a system call or wrote too much
+    double plain, patched; // ticks of the time-stamp counter
+    double scope;          // the part of the program's instructions that is in the trial's scope
+} LinearTiming;
+
+// Follows one of the installed patch's copies for so many executions. Returns NULL, or else a
+// clause that says why the linear traces cannot be trusted.
+const char *linear_trace_time(const Trial *trial, InstalledPatch *installed, size_t copy,
+                              uint64_t executions, LinearTiming *timing);

@@ -1,0 +1,48 @@
+// What one variant gained in one snapshot, and what several such readings say of the whole run.
+//
+// Snapshots are too few to stand for a run by themselves. So a gain is taken as a part of the time
+// that the snapshot spent in a scope around the instruction, and the run's own samples say how much
+// of the run was spent there.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Fractions of the snapshot's time, with their standard errors.
+typedef struct {
+    double gain, gain_error;
+    double cold_gain; // with the instruction's cache lines evicted first; else equal to `gain`
+    double scope, scope_error;
+    uint64_t executions;
+} Reading;
+
+typedef struct {
+    double low, high;
+} Saving;
+
+// The times of one stretch, in any unit.
+typedef struct {
+    double cold;           // patched code that meets it for the first time
+    double patched, plain; // its linear trace, with the patch's own instructions and without
+    double plain_in_scope;
+} StretchTiming;
+
+#define MOST_CHECKS 16
+
+// Times for one execution in linear traces: of the program's own instructions, and of the patched
+// code's two passes.
+typedef struct {
+    size_t count;
+    double plain[MOST_CHECKS], baseline[MOST_CHECKS], variant[MOST_CHECKS];
+} LinearChecks;
+
+// Takes the gain of the linear checks if it is surely larger, and if they account for the time that
+// the reading's baseline took for one execution. Otherwise misses, which linear traces lack, may
+// hide the gain. Returns false if they show that the patch costs too much for any gain to show.
+bool reading_heed_checks(Reading *reading, double baseline, LinearChecks checks);
+// `timings` holds one StretchTiming or more, and `scope` is the part of the cold copies' time spent
+// there.
+Reading reading_of_stretches(const GArray *timings, double scope, double scope_error);
+// `readings` holds one Reading or more. The result spans two standard errors either way.
+Saving reading_extrapolate(const GArray *readings, double run_scope, double run_scope_error);
