@@ -6,6 +6,7 @@
 
 #include "model/cause.h"
 #include "profile/profile.h"
+#include "report/data.h"
 #include "report/pattern.h"
 
 typedef enum {
@@ -47,6 +48,8 @@ typedef struct {
     Cause cause; // the largest, where its instructions have several
     Pattern pattern;
     Evidence evidence;
+    const DataName *data; // what its main culprit accesses; NULL if nothing, or unknown
+
     GArray *culprits;  // SiteShare: the copies of one instruction, most blamed first; never empty
     GArray *landed_on; // SiteShare: where its samples are, most first
     GArray *related;   // Related

@@ -1,6 +1,7 @@
 // The JSON report. Its names and meanings never change: see docs/formats.md.
 #include "report/ranking.h"
 #include "view/json/counts.h"
+#include "view/json/data.h"
 #include "view/json/writer.h"
 #include "view/place.h"
 #include "view/row.h"
@@ -122,6 +123,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
     json_put(json, "share", json_number(finding->share));
     json_put(json, "cause", json_text(cause_id(finding->cause)));
     json_put(json, "pattern", json_text(pattern_id(finding->pattern)));
+    json_put(json, "data", data_json(finding->data));
     json_put(json, "evidence", json_text(evidence_id(finding->evidence)));
     json_put(json, "instructions", shares_json(view, finding->culprits, 0, full_instruction_json));
     json_put(json, "landed_on",
