@@ -1,4 +1,4 @@
-// The names that perf gives to the events that every kernel offers.
+// Names an event from its attributes, as perf does.
 #pragma once
 
 #include "profile/profile.h"

@@ -8,6 +8,8 @@
 typedef struct {
     char name[64];
     struct perf_event_attr attr; // only what the name says: the counter, precision and modes
+    bool most_precise;           // the precision is to be the highest that the host offers
+    char core_kind[16];          // "cpu_atom" if it is for one kind of core; else empty
 } PerfSpec;
 
 // A GArray of PerfSpec, which is never empty.

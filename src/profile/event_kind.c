@@ -1,5 +1,7 @@
 #include "profile/event_kind.h"
 
+#include "profile/event_name.h"
+
 typedef struct {
     const char *pattern;
     EventKind kind;
@@ -48,11 +50,7 @@ bool event_name_is_clock(const char *name)
 // One p asks only for a constant skid, and perf's clocks ignore the request.
 bool event_name_is_precise(const char *name)
 {
-    const char *modifiers = name + strlen(name);
+    EventModifiers modifiers = event_name_parse(name).modifiers;
 
-    while (modifiers > name && g_ascii_isalpha(modifiers[-1]))
-        modifiers--;
-    return modifiers > name && strchr(":/", modifiers[-1]) && !event_name_is_clock(name) &&
-           !modifiers[strspn(modifiers, "ukhpPGHSDIWeb")] &&
-           (strstr(modifiers, "pp") || strchr(modifiers, 'P'));
+    return (modifiers.precision > 1 || modifiers.most_precise) && !event_name_is_clock(name);
 }
