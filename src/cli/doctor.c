@@ -1,6 +1,7 @@
 // `unskid doctor`: what this host allows, and how to get the rest. It changes nothing.
 #include "base/error.h"
 #include "cli/command.h"
+#include "record/record.h"
 #include "target/host/host.h"
 
 #include <stdio.h>
@@ -28,7 +29,7 @@ static void print_detail(const char *label, const char *text)
     printf("%25s%s: %s\n", "", label, text);
 }
 
-static void print_feature(HostFeature feature, const int *failures, HostSettings settings)
+static void print_feature(HostFeature feature, const int *failures, const HostFacts *host)
 {
     const FeatureInfo *info = &features[feature];
 
@@ -40,7 +41,7 @@ static void print_feature(HostFeature feature, const int *failures, HostSettings
         return;
     }
 
-    HostAdvice advice = host_advice(settings, feature, failures[feature]);
+    HostAdvice advice = host_advice(host, feature, failures[feature]);
     print_detail("why", advice.reason);
     if (advice.remedy)
         print_detail("fix", advice.remedy);
@@ -61,7 +62,7 @@ static int run_doctor(char **words, GError **error)
 {
     g_auto(GStrv) operands =
         command_parse(&command_doctor, (const GOptionEntry *[]){ NULL }, words, error);
-    HostSettings settings = host_settings();
+    HostFacts host = host_facts();
     int failures[HOST_FEATURE_COUNT];
 
     if (operands && operands[0])
@@ -70,9 +71,13 @@ static int run_doctor(char **words, GError **error)
         return EXIT_FAILURE;
     for (HostFeature feature = 0; feature < HOST_FEATURE_COUNT; feature++) {
         failures[feature] = host_probe(feature);
-        print_feature(feature, failures, settings);
+        print_feature(feature, failures, &host);
     }
-    printf("\n%s\n", verdict(!failures[HOST_PERF], !failures[HOST_PTRACE]));
+
+    g_autofree char *no_room = failures[HOST_PERF] ? NULL : record_try_perf();
+    if (no_room)
+        printf("\nperf events cannot be used just now: %s.\n", no_room);
+    printf("\n%s\n", verdict(!failures[HOST_PERF] && !no_room, !failures[HOST_PTRACE]));
     if (fflush(stdout) != 0)
         error_from_errno(error, "cannot write to standard output");
     return EXIT_SUCCESS;

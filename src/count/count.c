@@ -272,7 +272,9 @@ static bool seize(pid_t pid, GError **error)
 
     if (ptrace(PTRACE_SEIZE, pid, 0, options) == 0)
         return true;
-    HostAdvice advice = host_advice(host_settings(), HOST_PTRACE, errno);
+    int failure = errno;
+    HostFacts host = host_facts();
+    HostAdvice advice = host_advice(&host, HOST_PTRACE, failure);
     return error_set(error, ERROR_REFUSED, "counting needs ptrace, but %s%s%s", advice.reason,
                      advice.remedy ? "; try: " : "", advice.remedy ? advice.remedy : "");
 }

@@ -39,8 +39,6 @@ void collector_init(Collector *collector, const Plan *plan, Profile *profile)
                               .unweighed = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
     collector->feed = perf_feed_new(profile, collector->capture);
     perf_feed_set_hook(collector->feed, keep_sample, collector);
-    if (!plan->perf)
-        profile_add_event(profile, "cpu-clock", EVENT_TIME);
 }
 
 void collector_clear(Collector *collector)

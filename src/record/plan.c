@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "perf/spec.h"
+#include "profile/event_name.h"
 #include "target/host/host.h"
+#include "target/perf_rings.h"
 #include "target/task.h"
 
 #include <errno.h>
@@ -18,12 +20,15 @@ void plan_clear(Plan *plan)
     g_clear_pointer(&plan->perf_refusal, g_free);
 }
 
-static char *refusal_of(HostFeature feature, int error_number)
+static char *words_of(HostAdvice advice)
 {
-    HostAdvice advice = host_advice(host_settings(), feature, error_number);
-
     return advice.remedy ? g_strdup_printf("%s; to change that: %s", advice.reason, advice.remedy)
                          : g_strdup(advice.reason);
+}
+
+static char *refusal_of(const Plan *plan, HostFeature feature, int error_number)
+{
+    return words_of(host_advice(&plan->host, feature, error_number));
 }
 
 static bool check_process(pid_t pid, Plan *plan, GError **error)
@@ -44,24 +49,60 @@ static bool check_process(pid_t pid, Plan *plan, GError **error)
     return true;
 }
 
-static const PerfSpec *spec_at(const Plan *plan, guint index)
+static PerfSpec *spec_at(const Plan *plan, guint index)
 {
     return &g_array_index(plan->specs, PerfSpec, index);
 }
 
+// Tries the event on the first CPU of each kind. Returns an errno; ENODEV if no CPU is of its kind.
+static int probe_counter(const Plan *plan, const PerfSpec *spec)
+{
+    struct perf_event_attr attr, tried = { 0 };
+    int failure = ENODEV;
+
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (perf_attr_on_cpu(spec, &plan->host, cpu, &attr) &&
+            memcmp(&attr, &tried, sizeof attr) != 0 && (failure = host_probe_event(tried = attr)))
+            break;
+    return failure;
+}
+
+static bool refuse_counter(const Plan *plan, const PerfSpec *spec, int failure, GError **error)
+{
+    int no_counters = host_probe(HOST_PMU);
+    g_autofree char *refusal =
+        no_counters ? refusal_of(plan, HOST_PMU, no_counters)
+        : failure == ENODEV && spec->core_kind[0]
+            ? g_strdup_printf("this processor has no cores of the kind %s", spec->core_kind)
+            : words_of(host_advice_on_event(&plan->host, &spec->attr, failure));
+
+    return error_set(
+        error, ERROR_REFUSED, "cannot sample '%s': %s.%s Without -e, unskid needs no counters",
+        spec->name, refusal,
+        !no_counters && plan->host.core_kind_count && !spec->core_kind[0]
+            ? " If only one kind of core has it, write cpu_core/NAME/ or cpu_atom/NAME/."
+            : "");
+}
+
+// Settles the precision of ":P" too.
+static bool check_counter(const Plan *plan, PerfSpec *spec, GError **error)
+{
+    int failure;
+
+    spec->attr.exclude_kernel |= plan->user_only;
+    if (spec->most_precise)
+        spec->attr.precise_ip = EVENT_MOST_PRECISE;
+    while ((failure = probe_counter(plan, spec)) && spec->most_precise && spec->attr.precise_ip)
+        spec->attr.precise_ip--;
+    return !failure || refuse_counter(plan, spec, failure, error);
+}
+
 static bool check_counters(const Plan *plan, GError **error)
 {
-    for (guint i = 0; i < plan->specs->len; i++) {
-        const PerfSpec *spec = spec_at(plan, i);
-        HostFeature feature = spec->attr.precise_ip ? HOST_PRECISE : HOST_PMU;
-        int failure = spec->attr.type == PERF_TYPE_SOFTWARE ? 0 : host_probe(feature);
-        g_autofree char *refusal = failure ? refusal_of(feature, failure) : NULL;
-
-        if (refusal)
-            return error_set(error, ERROR_REFUSED,
-                             "cannot sample '%s': %s. Without -e, unskid needs no counters",
-                             spec->name, refusal);
-    }
+    for (guint i = 0; i < plan->specs->len; i++)
+        if (spec_at(plan, i)->attr.type != PERF_TYPE_SOFTWARE &&
+            !check_counter(plan, spec_at(plan, i), error))
+            return false;
     return true;
 }
 
@@ -70,46 +111,102 @@ static bool samples_cpu_time(const Plan *plan)
     return perf_spec_is_clock(spec_at(plan, 0)) && !spec_at(plan, 0)->attr.exclude_kernel;
 }
 
+static bool needs_perf(const Plan *plan)
+{
+    return plan->specs->len > 1 || !samples_cpu_time(plan);
+}
+
+// Takes over `refusal`.
+static bool drop_perf(const RecordOptions *options, Plan *plan, char *refusal, GError **error)
+{
+    plan->perf_refusal = refusal;
+    plan->perf = plan->user_only = false;
+    return (!needs_perf(plan) && options->sampler != SAMPLER_PERF) ||
+           error_set(error, ERROR_REFUSED,
+                     "cannot sample with perf: %s. Without %s, unskid uses ptrace instead", refusal,
+                     needs_perf(plan) ? "-e" : "--sampler");
+}
+
 static bool choose_sampler(const RecordOptions *options, Plan *plan, GError **error)
 {
-    bool needs_perf = plan->specs->len > 1 || !samples_cpu_time(plan);
-    int failure = options->sampler == SAMPLER_PTRACE ? 0 : host_probe(HOST_PERF);
-
-    if (options->sampler == SAMPLER_PTRACE && needs_perf)
-        return error_set(error, ERROR_USAGE, "the ptrace sampler has only cpu-clock, not '%s'",
+    if (options->sampler == SAMPLER_PTRACE)
+        return !needs_perf(plan) ||
+               error_set(error, ERROR_USAGE, "the ptrace sampler has only cpu-clock, not '%s'",
                          options->events);
+
+    int failure = host_probe(HOST_PERF);
     if (failure)
-        plan->perf_refusal = refusal_of(HOST_PERF, failure);
-    if (failure && (needs_perf || options->sampler == SAMPLER_PERF))
-        return error_set(error, ERROR_REFUSED,
-                         "cannot sample with perf: %s. Without %s, unskid "
-                         "uses ptrace instead",
-                         plan->perf_refusal, needs_perf ? "-e" : "--sampler");
-    plan->perf = !failure && options->sampler != SAMPLER_PTRACE;
-    plan->user_only = plan->perf && host_probe(HOST_PERF_KERNEL);
+        return drop_perf(options, plan, refusal_of(plan, HOST_PERF, failure), error);
+    plan->perf = true;
+    plan->user_only = host_probe(HOST_PERF_KERNEL);
     return check_counters(plan, error);
 }
 
-bool plan_choose(const RecordOptions *options, Plan *plan, Profile *profile, GError **error)
+// The kernel refuses a hardware event above its limit, and throttles a clock.
+static void choose_rate(const RecordOptions *options, Plan *plan)
 {
-    *plan =
-        (Plan){ .specs = perf_spec_parse(options->events ? options->events : "cpu-clock", error),
-                .windows = !options->no_trace };
-    if (!plan->specs || (!options->argv && !check_process(options->pid, plan, error)) ||
-        !choose_sampler(options, plan, error))
-        return false;
-
-    bool forbids_ptrace = options->sampler == SAMPLER_PERF && options->no_trace;
     plan->frequency_hz = options->frequency_hz ? options->frequency_hz
                          : plan->perf && !options->stacks && !options->no_trace ? PERF_HZ
                                                                                 : SLOW_HZ;
+    if (plan->perf)
+        plan->frequency_hz = CLAMP(plan->host.perf_max_hz, 1, plan->frequency_hz);
+}
+
+static void share_out_work(const RecordOptions *options, Plan *plan)
+{
+    bool forbids_ptrace = options->sampler == SAMPLER_PERF && options->no_trace;
+
+    choose_rate(options, plan);
     plan->tracer_samples_user = !plan->perf;
     plan->tracer_samples_kernel =
         !plan->perf || (plan->user_only && samples_cpu_time(plan) && !forbids_ptrace);
     plan->traces = plan->windows || plan->tracer_samples_kernel;
+}
 
+bool plan_choose(const RecordOptions *options, Plan *plan, GError **error)
+{
+    *plan =
+        (Plan){ .host = host_facts(),
+                .specs = perf_spec_parse(options->events ? options->events : "cpu-clock", error),
+                .windows = !options->no_trace };
+    if (!plan->specs || (!options->argv && !check_process(options->pid, plan, error)) ||
+        !choose_sampler(options, plan, error))
+        return false;
+    share_out_work(options, plan);
+    return true;
+}
+
+bool plan_start_perf(Plan *plan, const RecordOptions *options, pid_t pid, PerfFeed *feed,
+                     PerfSampler **sampler, GError **error)
+{
+    PerfSamplerOptions wanted = { .host = &plan->host,
+                                  .specs = plan->specs,
+                                  .pid = pid,
+                                  .launched = options->argv,
+                                  .frequency_hz = plan->frequency_hz,
+                                  .user_only = plan->user_only,
+                                  .stacks = options->stacks };
+    g_autoptr(GError) failure = NULL;
+
+    if (!plan->perf || (*sampler = perf_sampler_new(&wanted, feed, &failure)))
+        return true;
+    plan->perf_is_crowded_out = true;
+    if (!drop_perf(options, plan, g_strdup(failure->message), error))
+        return false;
+    share_out_work(options, plan);
+    return true;
+}
+
+bool plan_confirm(Plan *plan, const RecordOptions *options, Profile *profile, GError **error)
+{
     // A filter may answer ptrace by killing the caller, so a child tries first.
-    int failure = plan->traces && host_settings().seccomp ? host_probe(HOST_PTRACE) : 0;
+    int failure = plan->traces && plan->host.seccomp ? host_probe(HOST_PTRACE) : 0;
+
+    if (plan->frequency_hz < options->frequency_hz)
+        profile_warn(profile,
+                     "The rate was lowered to %u samples a second, which is all that "
+                     "kernel.perf_event_max_sample_rate allows.",
+                     plan->frequency_hz);
     return !failure || plan_drop_ptrace(plan, failure, profile, error);
 }
 
@@ -129,7 +226,7 @@ static char *ptrace_refusal(const Plan *plan, int error_number)
         return g_strdup("the process has ended");
     if (plan->pid && !host_probe(HOST_ATTACH))
         return g_strdup("the process has privileges or has forbidden tracing; use sudo");
-    return refusal_of(plan->pid ? HOST_ATTACH : HOST_PTRACE, error_number);
+    return refusal_of(plan, plan->pid ? HOST_ATTACH : HOST_PTRACE, error_number);
 }
 
 bool plan_drop_ptrace(Plan *plan, int error_number, Profile *profile, GError **error)
@@ -156,6 +253,8 @@ bool plan_misses_kernel_time(const Plan *plan)
 
 char *plan_describe(const Plan *plan)
 {
+    if (plan->perf_is_crowded_out)
+        return g_strconcat("sampling with ptrace, since ", plan->perf_refusal, NULL);
     if (plan->perf_refusal)
         return g_strdup("sampling with ptrace, since perf is refused ('unskid doctor' says why)");
     if (!plan->perf)

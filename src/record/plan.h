@@ -2,8 +2,10 @@
 #pragma once
 
 #include "record/record.h"
+#include "target/perf_sampler.h"
 
 typedef struct {
+    HostFacts host;
     pid_t pid;     // of an attachment
     GArray *specs; // PerfSpec
     unsigned frequency_hz;
@@ -12,13 +14,20 @@ typedef struct {
     bool windows;
     // Which samples come from the tracer.
     bool tracer_samples_user, tracer_samples_kernel;
-    char *perf_refusal; // why perf is not used, if it was refused
+    bool perf_is_crowded_out; // by the limits on descriptors or locked memory
+    char *perf_refusal;       // why perf is not used, if it was refused
 } Plan;
 
-bool plan_choose(const RecordOptions *options, Plan *plan, Profile *profile, GError **error);
+bool plan_choose(const RecordOptions *options, Plan *plan, GError **error);
 void plan_clear(Plan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
 
+// Opens the plan's perf events on the process, if it has any. Where the host's limits leave no room
+// for them and the options allow it, the plan changes to ptrace and `*sampler` stays NULL.
+bool plan_start_perf(Plan *plan, const RecordOptions *options, pid_t pid, PerfFeed *feed,
+                     PerfSampler **sampler, GError **error);
+// Call once the sampler is settled. Checks that ptrace is safe to try, and warns of a lowered rate.
+bool plan_confirm(Plan *plan, const RecordOptions *options, Profile *profile, GError **error);
 // For when ptrace fails with that errno. Goes on with perf alone and a warning, if it can.
 bool plan_drop_ptrace(Plan *plan, int error_number, Profile *profile, GError **error);
 // Whether CPU time is sampled, but not that in the kernel.

@@ -7,12 +7,11 @@
 #include "record/recount.h"
 #include "record/supervisor.h"
 #include "target/host/calibrate.h"
-#include "target/perf_sampler.h"
 #include "target/signals.h"
 #include "target/task.h"
 
-#include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define ROUND_NS (50 * NS_PER_MS)
 #define FLUSH_NS (500 * NS_PER_MS)
@@ -64,6 +63,22 @@ static void name_attached(Profile *profile, pid_t pid)
         profile_set_command(profile, (char **)words->pdata);
 }
 
+// Replays run on the same kind of core.
+static void calibrate(const RecordSession *session)
+{
+    Profile *profile = session->profile;
+    cpu_set_t before;
+    bool moved = host_keep_to_one_core_kind(&session->plan.host, 0, &before);
+
+    if (profile->calibrated)
+        calibrate_again(&profile->machine);
+    else
+        profile->machine = calibrate_host();
+    profile->calibrated = true;
+    if (moved)
+        sched_setaffinity(0, sizeof before, &before);
+}
+
 static void describe_run(const RecordSession *session)
 {
     g_autofree char *cpu_name = calibrate_cpu_name();
@@ -73,32 +88,22 @@ static void describe_run(const RecordSession *session)
         profile_set_command(profile, session->options->argv);
     else
         name_attached(profile, session->pid);
-    profile->run.sampler = profile_intern(profile, session->plan.perf ? "perf" : "ptrace");
     profile->run.cpu_name = profile_intern(profile, cpu_name);
-    profile->machine = calibrate_host();
-    profile->calibrated = true;
+    calibrate(session);
 }
 
-// An attachment opens an event for each thread on each CPU. The program has forked by now.
-static void allow_many_files(void)
+static bool start_sampler(RecordSession *session, GError **error)
 {
-    struct rlimit limit;
+    Profile *profile = session->profile;
+    Plan *plan = &session->plan;
 
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-static bool start_perf(RecordSession *session, GError **error)
-{
-    const Plan *plan = &session->plan;
-    PerfSamplerOptions options = { plan->specs,        session->pid,    session->launch,
-                                   plan->frequency_hz, plan->user_only, session->options->stacks };
-
-    if (!session->launch)
-        allow_many_files();
-    session->sampler = perf_sampler_new(&options, session->collector.feed, error);
-    return session->sampler;
+    if (!plan_start_perf(plan, session->options, session->pid, session->collector.feed,
+                         &session->sampler, error))
+        return false;
+    if (!plan->perf)
+        profile_add_event(profile, "cpu-clock", EVENT_TIME);
+    profile->run.sampler = profile_intern(profile, plan->perf ? "perf" : "ptrace");
+    return plan_confirm(plan, session->options, profile, error);
 }
 
 static void note_time(RecordSession *session, uint64_t now_ns)
@@ -113,7 +118,7 @@ static void collect_round(RecordSession *session)
 {
     g_autoptr(GArray) notes = notes_take(session->notes, ROUND_NS);
 
-    calibrate_again(&session->profile->machine);
+    calibrate(session);
     if (session->sampler)
         perf_sampler_feed(session->sampler);
     for (const Note *note = (Note *)notes->data; note < (Note *)notes->data + notes->len; note++) {
@@ -255,7 +260,7 @@ static bool prepare(RecordSession *session, GError **error)
     windows_offer_to(session->collector.windows, session->snapshots);
     capture_map_sources(session->collector.capture, options->source_maps);
     describe_run(session);
-    if (session->plan.perf && !start_perf(session, error))
+    if (!start_sampler(session, error))
         return false;
     if (!session->launch)
         collector_meet(&session->collector, session->pid);
@@ -277,7 +282,7 @@ static bool run_session(const RecordOptions *options, Profile *profile, GError *
 {
     g_auto(RecordSession) session = { .options = options, .profile = profile };
 
-    if (!plan_choose(options, &session.plan, profile, error) ||
+    if (!plan_choose(options, &session.plan, error) ||
         !recording_check_path(options->path, error) || !prepare(&session, error) ||
         !start_program(&session, error))
         return false;
@@ -303,4 +308,17 @@ bool record_run(const RecordOptions *options, Profile *profile, GError **error)
     bool done = run_session(options, profile, error);
     signals_release(&signals);
     return done;
+}
+
+char *record_try_perf(void)
+{
+    RecordOptions options = { .argv = (char *[]){ NULL } };
+    g_autoptr(Profile) profile = profile_new(ORIGIN_RECORDING);
+    g_auto(RecordSession) session = { .options = &options, .profile = profile, .pid = getpid() };
+
+    if (plan_choose(&options, &session.plan, NULL)) {
+        collector_init(&session.collector, &session.plan, profile);
+        start_sampler(&session, NULL);
+    }
+    return g_steal_pointer(&session.plan.perf_refusal);
 }

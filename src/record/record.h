@@ -31,3 +31,6 @@ typedef struct {
 // Fills an empty Profile, and writes it to the file as it goes. Once the program has started it
 // runs to its end, and `run.finished` is set, even if the file cannot be written and this fails.
 bool record_run(const RecordOptions *options, Profile *profile, GError **error);
+// Sets up perf's sampler as a plain `unskid run` would, and takes it down again. Returns why that
+// would not use perf, for the caller to free, or NULL if it would.
+char *record_try_perf(void);

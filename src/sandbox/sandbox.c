@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "sandbox/image.h"
+#include "target/host/facts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -157,7 +158,12 @@ Sandbox *sandbox_start(const Placement *placement, GError **error)
 
 Sandbox *sandbox_start_for_replays(const Placement *placement, GError **error)
 {
-    return start(placement, true, error);
+    Sandbox *sandbox = start(placement, true, error);
+    HostFacts host = host_facts();
+
+    if (sandbox)
+        host_keep_to_one_core_kind(&host, sandbox->pid, &(cpu_set_t){ 0 });
+    return sandbox;
 }
 
 // Unlike a pid, the pidfd cannot come to mean another process after someone else has reaped it.

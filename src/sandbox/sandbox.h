@@ -24,7 +24,8 @@ typedef struct {
 typedef enum { SANDBOX_REPLIED, SANDBOX_BUSY, SANDBOX_GONE } SandboxAnswer;
 
 Sandbox *sandbox_start(const Placement *placement, GError **error);
-// One that runs code untranslated, and maps memory of its own in place of the pool.
+// One that runs code untranslated, and maps memory of its own in place of the pool. On a hybrid CPU
+// it keeps to the kind of core that calibration measures.
 Sandbox *sandbox_start_for_replays(const Placement *placement, GError **error);
 // Kills the process.
 void sandbox_free(Sandbox *sandbox);

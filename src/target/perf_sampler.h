@@ -5,12 +5,14 @@
 #pragma once
 
 #include "perf/feed.h"
+#include "target/host/facts.h"
 
 #include <sys/types.h>
 
 typedef struct PerfSampler PerfSampler;
 
 typedef struct {
+    const HostFacts *host;
     const GArray *specs; // PerfSpec
     pid_t pid;
     bool launched; // it has one thread, and sampling starts at its exec
@@ -18,7 +20,7 @@ typedef struct {
     bool user_only, stacks;
 } PerfSamplerOptions;
 
-// Adds the events to the feed, which must outlive the sampler.
+// Adds the events to the feed, which must outlive the sampler. If it fails, it has added none.
 PerfSampler *perf_sampler_new(const PerfSamplerOptions *options, PerfFeed *feed, GError **error);
 void perf_sampler_free(PerfSampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfSampler, perf_sampler_free)
@@ -26,6 +28,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfSampler, perf_sampler_free)
 // Pushes to the feed all that the kernel has written so far, and ends the round.
 void perf_sampler_feed(PerfSampler *sampler);
 
-// Its two steps. The first appends the records of one ring, and gives their room back.
-void perf_sampler_take_ring(struct perf_event_mmap_page *ring, GByteArray *records);
+// Pushes records as perf_rings_take() gives them.
 void perf_sampler_push_records(PerfFeed *feed, const GByteArray *records);

@@ -138,6 +138,23 @@ CHORE threads(long count)
         pthread_join(all[i], NULL);
 }
 
+static void *rest(void *unused)
+{
+    pause();
+    return unused;
+}
+
+// Starts threads that only sleep, as in a server with a large pool.
+CHORE idle(long count)
+{
+    pthread_attr_t small;
+
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 1 << 16);
+    for (long i = 0; i < count; i++)
+        CHECK(pthread_create(&(pthread_t){ 0 }, &small, rest, NULL) == 0);
+}
+
 // Threads come and go; prints how many timers the process is left with.
 CHORE relay(long count)
 {
@@ -206,7 +223,7 @@ int main(int argc, char **argv)
                    { "heap", heap },       { "plugin", plugin }, { "beside", beside },
                    { "threads", threads }, { "relay", relay },   { "children", children },
                    { "deaf", deaf },       { "ready", ready },   { "serve", serve },
-                   { "crash", crash } };
+                   { "crash", crash },     { "idle", idle } };
 
     for (int word = 1; word < argc; word++) {
         char *number = argv[word], *name = strsep(&number, "=");

@@ -1,6 +1,6 @@
 // Hardware events, on made-up ring buffers, since few hosts have counters.
 #include "perf/ring.h"
-#include "perf/spec.h"
+#include "target/perf_rings.h"
 #include "target/perf_sampler.h"
 
 static struct perf_event_attr attr_of(const char *text)
@@ -25,6 +25,11 @@ static void test_names_give_the_kernels_numbers(void)
         { "ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES },
         { "dTLB-store-misses", PERF_TYPE_HW_CACHE, 0x10103 },
         { "r81d0:u", PERF_TYPE_RAW, 0x81d0 },
+        { "cycles:P", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
+        { "cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
+        { "branch-instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
+        { "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
+        { "cpu/event=0xd0,umask=0x81/pp", PERF_TYPE_RAW, 0x81d0 },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -47,6 +52,37 @@ static void test_what_is_not_an_event_is_refused(void)
         g_assert_null(perf_spec_parse(texts[i], &error));
         g_assert_nonnull(error);
     }
+}
+
+// "TYPE/CONFIG" on a fast, a slow and an offline CPU, or "-" where it is not opened.
+static void assert_on_hybrid(const char *text, const char *expected)
+{
+    HostFacts host = { .core_kind_count = 2,
+                       .core_kinds = { { "cpu_core", 4, { { 0 } } },
+                                       { "cpu_atom", 10, { { 0 } } } } };
+    g_autoptr(GArray) specs = perf_spec_parse(text, NULL);
+    g_autoptr(GString) opened = g_string_new("");
+    struct perf_event_attr attr;
+
+    for (size_t cpu = 0; cpu < 2; cpu++) {
+        CPU_SET(cpu, &host.online);
+        CPU_SET(cpu, &host.core_kinds[cpu].cpus);
+    }
+    for (size_t cpu = 0; cpu < 3; cpu++) {
+        if (perf_attr_on_cpu((PerfSpec *)specs->data, &host, cpu, &attr))
+            g_string_append_printf(opened, " %u/%llx", attr.type, attr.config);
+        else
+            g_string_append(opened, " -");
+    }
+    g_assert_cmpstr(opened->str + 1, ==, expected);
+}
+
+static void test_each_kind_of_core_gets_its_own_pmu_and_an_offline_cpu_nothing(void)
+{
+    assert_on_hybrid("r81d0", "4/81d0 10/81d0 -");
+    assert_on_hybrid("cpu_atom/r81d0/", "- 10/81d0 -");
+    assert_on_hybrid("branch-misses", "0/400000005 0/a00000005 -");
+    assert_on_hybrid("cpu-clock", "1/0 1/0 -");
 }
 
 static void test_each_sample_of_a_wrapped_ring_says_whether_it_is_exact(void)
@@ -75,7 +111,7 @@ static void test_each_sample_of_a_wrapped_ring_says_whether_it_is_exact(void)
     }
 
     g_autoptr(GByteArray) records = g_byte_array_new();
-    perf_sampler_take_ring(&buffer.page, records);
+    perf_ring_take(&buffer.page, records);
     perf_sampler_push_records(ring.feed, records);
     g_assert_cmpuint(buffer.page.data_tail, ==, buffer.page.data_head);
     g_assert_cmpstr(ring_tallies(&ring), ==,
@@ -89,5 +125,7 @@ int main(int argc, char **argv)
     g_test_add_func("/perf_sampler/refused", test_what_is_not_an_event_is_refused);
     g_test_add_func("/perf_sampler/ring",
                     test_each_sample_of_a_wrapped_ring_says_whether_it_is_exact);
+    g_test_add_func("/perf_sampler/hybrid",
+                    test_each_kind_of_core_gets_its_own_pmu_and_an_offline_cpu_nothing);
     return g_test_run();
 }

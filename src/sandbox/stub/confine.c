@@ -49,7 +49,9 @@ static void install(const struct sock_filter *rules, unsigned short count)
 {
     struct sock_fprog program = { count, (struct sock_filter *)rules };
 
-    STUB_MUST(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+    // Before Linux 5.16, a filter otherwise turns off speculative store bypass and indirect branch
+    // prediction across hyperthreads, which would make replays slower than the program.
+    STUB_MUST(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
 }
 
 // A replay runs the target's own system call instructions. Each raises SIGSYS instead, as there

@@ -3,18 +3,14 @@
 #include "base/remote.h"
 #include "capture/capture.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <gnu/libc-version.h>
-#include <linux/perf_event.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CPUID_HYPERVISOR (1u << 31)
 #define PROBE_PERIOD 1000000
 
 // Runs in a child process: no GLib.
@@ -41,28 +37,33 @@ static int attempt_in_child(Attempt *attempt, HostFeature feature)
     return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
 }
 
+int host_probe_event(struct perf_event_attr attr)
+{
+    attr.size = sizeof attr;
+    attr.sample_period = PROBE_PERIOD;
+    attr.disabled = true;
+
+    int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? errno : close(fd);
+}
+
 static int open_event(HostFeature feature)
 {
     bool hardware = feature == HOST_PMU || feature == HOST_PRECISE;
     struct perf_event_attr attr = {
-        .size = sizeof attr,
         .type = hardware ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
         .config = hardware ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = PROBE_PERIOD,
-        .disabled = true,
         .exclude_kernel = feature != HOST_PERF_KERNEL,
         .precise_ip = feature == HOST_PRECISE ? 2 : 0,
     };
+    int failure = host_probe_event(attr);
 
-    if (syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0)
-        return 0;
-    if (feature != HOST_PRECISE)
-        return errno;
+    if (feature != HOST_PRECISE || (failure != EINVAL && failure != EOPNOTSUPP))
+        return failure;
 
     // AMD's precise sampling cannot leave the kernel out.
-    int first_failure = errno;
     attr.exclude_kernel = false;
-    return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0 ? 0 : first_failure;
+    return host_probe_event(attr) ? failure : 0;
 }
 
 // `pid` is a fork of this process, so it has `word` at the same address.
@@ -130,32 +131,4 @@ int host_probe(HostFeature feature)
     default:
         return attempt_in_child(open_event, feature);
     }
-}
-
-static int read_setting(const char *path, int if_absent)
-{
-    g_autofree char *text = NULL;
-
-    return g_file_get_contents(path, &text, NULL, NULL) ? (int)g_ascii_strtoll(text, NULL, 10)
-                                                        : if_absent;
-}
-
-static bool under_hypervisor(void)
-{
-    unsigned eax, ebx, ecx, edx;
-
-    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & CPUID_HYPERVISOR;
-}
-
-HostSettings host_settings(void)
-{
-    return (HostSettings){
-        .perf_paranoid = read_setting("/proc/sys/kernel/perf_event_paranoid", INT_MIN),
-        .ptrace_scope = read_setting("/proc/sys/kernel/yama/ptrace_scope", 0),
-        .root = geteuid() == 0,
-        .seccomp = prctl(PR_GET_SECCOMP) > 0,
-        .container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
-                     g_getenv("KUBERNETES_SERVICE_HOST"),
-        .virtual_machine = under_hypervisor(),
-    };
 }

@@ -1,8 +1,10 @@
 // Finds out what this host lets unskid do, by trying it, and says how to get what is missing.
 #pragma once
 
+#include "target/host/facts.h"
+
 #include <glib.h>
-#include <stdbool.h>
+#include <linux/perf_event.h>
 
 typedef enum {
     HOST_PERF,        // perf_event_open on our own processes' user code
@@ -17,15 +19,8 @@ typedef enum {
 
 // 0 if the feature works, else an errno. It tries in a child process, and touches no other.
 int host_probe(HostFeature feature);
-
-// What decides a refusal.
-typedef struct {
-    int perf_paranoid; // kernel.perf_event_paranoid; INT_MIN if the kernel has no perf events
-    int ptrace_scope;  // kernel.yama.ptrace_scope; 0 without Yama
-    bool root, seccomp, container, virtual_machine;
-} HostSettings;
-
-HostSettings host_settings(void);
+// The same for one event, in unskid's own process. Call it only if HOST_PERF works.
+int host_probe_event(struct perf_event_attr attr);
 
 typedef struct {
     char reason[160];   // no capital and no full stop
@@ -33,4 +28,7 @@ typedef struct {
 } HostAdvice;
 
 // Explains why a feature failed with that errno.
-HostAdvice host_advice(HostSettings settings, HostFeature feature, int error_number);
+HostAdvice host_advice(const HostFacts *host, HostFeature feature, int error_number);
+// The same for an event that host_probe_event() could not open.
+HostAdvice host_advice_on_event(const HostFacts *host, const struct perf_event_attr *attr,
+                                int error_number);
