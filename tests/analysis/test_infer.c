@@ -45,6 +45,33 @@ static void test_precise_samples_stay(void)
            CAUSE_DIVIDE);
 }
 
+static const Report *precise_report(const char *format, double one, double other)
+{
+    g_autofree char *listing = g_strdup_printf(format, one, other);
+
+    return report_of(listing, (ReportOptions){ .precise = true });
+}
+
+static void test_precise_samples_at_the_start_of_both_paths_go_to_the_branch(void)
+{
+    const char *format = " 1.0 : 1000: cmp %%edx,%%edi\n"
+                         " 1.0 : 1002: jae 1010\n"
+                         "%4.1f : 1004: add $0x1,%%rsi\n"
+                         " 1.0 : 1008: xor %%rsi,%%rbx\n"
+                         " 1.0 : 100b: add %%rbx,%%r8\n"
+                         " 1.0 : 100e: jmp 1016\n"
+                         "%4.1f : 1010: mov (%%rdi,%%rbx,8),%%rdx\n"
+                         " 1.0 : 1014: xor %%edx,%%ebx\n"
+                         " 1.0 : 1016: sub $0x1,%%rcx\n"
+                         " 1.0 : 101a: jne 1000\n";
+
+    g_assert_cmpfloat(expect(precise_report(format, 46, 46), 0x1002, CAUSE_BRANCH_MISS)->share, >,
+                      0.8);
+    // With samples on one path only, its load is to blame.
+    g_assert_cmpfloat(expect(precise_report(format, 1, 91), 0x1010, CAUSE_CACHE_MISS)->share, >,
+                      0.9);
+}
+
 static void test_only_what_can_cause_the_event_is_blamed(void)
 {
     const char *listing = " 0.5 : 1000: mov (%rdi,%rcx,8),%rax\n"
@@ -171,6 +198,8 @@ int main(int argc, char **argv)
     g_test_add_func("/infer/suggests-the-run-that-would-settle-it",
                     test_suggests_the_run_that_would_settle_it);
     g_test_add_func("/infer/precise-samples-stay", test_precise_samples_stay);
+    g_test_add_func("/infer/precise-samples-after-a-branch",
+                    test_precise_samples_at_the_start_of_both_paths_go_to_the_branch);
     g_test_add_func("/infer/only-what-can-cause-the-event-is-blamed",
                     test_only_what_can_cause_the_event_is_blamed);
     g_test_add_func("/infer/names-the-runner-up-at-a-join", test_names_the_runner_up_at_a_join);

@@ -39,16 +39,35 @@ static double background_after(const Vertex *vertex)
     return count > 0 ? pow(roots / count, 2) : 0;
 }
 
-// A join's samples may come from any of the ways in, even one that is seldom used.
-static double heat_after(const Graph *graph, const Edge *edge)
+// The second instruction on a path, where a fused compare and jump count as one.
+static const Vertex *second_after(const Vertex *first)
 {
-    const Vertex *first = edge->to, *second = first->next;
+    return first->next && vertices_fuse(first, first->next) ? first->next->next : first->next;
+}
 
-    if (second && vertices_fuse(first, second))
-        second = second->next;
-    double usual = BACKGROUND_FACTOR * background_after(second ?: first) + graph->sample_share;
-    double heat = MAX(first->share - usual, 0) + (second ? MAX(second->share - usual, 0) : 0);
+static double heat_at(const Graph *graph, const Vertex *vertex, const Vertex *last_heated)
+{
+    double usual = BACKGROUND_FACTOR * background_after(last_heated) + graph->sample_share;
+
+    return MAX(vertex->share - usual, 0);
+}
+
+// A join's samples may come from any of the ways in, even one that is seldom used. A precise sample
+// names the first instruction of the path, or the jump that is fused with it.
+static double heat_after(const Graph *graph, const Edge *edge, bool exact)
+{
+    const Vertex *first = edge->to, *second = second_after(first);
+
+    if (exact)
+        second = second == first->next ? NULL : first->next;
+    double heat =
+        heat_at(graph, first, second ?: first) + (second ? heat_at(graph, second, second) : 0);
     return heat * sqrt(edge->of_arrivals);
+}
+
+double branch_heat_fraction(const Graph *graph, const Vertex *vertex)
+{
+    return heat_at(graph, vertex, vertex) > 0 ? 1 - background_after(vertex) / vertex->share : 0;
 }
 
 static bool is_choice(const Edge *edge)
@@ -67,14 +86,14 @@ static double suspicion_from_heat(const Edge *edge, double heat, double other_he
     return MAX(SURE * sqrt(balance), edge->of_departures < RARE_SIDE ? LIKELY : 0);
 }
 
-static void judge_by_heat(const Graph *graph, const Vertex *branch)
+static void judge_by_heat(const Graph *graph, const Vertex *branch, bool exact)
 {
     double total = 0;
 
     for (const Edge *edge = branch->out; edge; edge = edge->next_out)
-        total += is_choice(edge) ? heat_after(graph, edge) : 0;
+        total += is_choice(edge) ? heat_after(graph, edge, exact) : 0;
     for (Edge *edge = branch->out; edge; edge = edge->next_out) {
-        double heat = is_choice(edge) ? heat_after(graph, edge) : 0;
+        double heat = is_choice(edge) ? heat_after(graph, edge, exact) : 0;
         double other_heat = branch->insn->indirect ? MIN(total - heat, heat) : total - heat;
 
         if (heat == 0)
@@ -110,7 +129,7 @@ static bool has_recorded_misses(const Profile *profile)
     return false;
 }
 
-void branches_judge(Graph *graph)
+void branches_judge(Graph *graph, bool exact)
 {
     bool recorded = has_recorded_misses(graph->profile);
 
@@ -123,6 +142,6 @@ void branches_judge(Graph *graph)
         if (recorded)
             judge_by_record(vertex);
         else
-            judge_by_heat(graph, vertex);
+            judge_by_heat(graph, vertex, exact);
     }
 }

@@ -165,18 +165,36 @@ static void blame_skidded(Inference *inference, const Landing *landing)
         blame_surplus(inference, landing, 1 - explained);
 }
 
-static void blame_exact(Inference *inference, const Landing *landing)
+// The sampled instruction as a suspect, with the model's cause if the code suggests none.
+static Suspect suspect_named(const Candidates *candidates, const Vertex *landed)
 {
-    Candidates *candidates = &inference->candidates;
-    const SiteFacts *facts = candidates->facts->by_site[landing->site];
-    Suspect suspect = suspect_itself(candidates, candidates->graph->of_site[landing->site]);
+    const SiteFacts *facts = candidates->facts->by_site[landed->site];
+    Suspect suspect = suspect_itself(candidates, landed);
 
     if (suspect.score < STRAYED)
         suspect.cause = facts ? facts_main_cause(facts) : CAUSE_UNKNOWN;
-    if (suspect.cause == CAUSE_THROUGHPUT && !suspect.vertex->loops)
+    if (suspect.cause == CAUSE_THROUGHPUT && !landed->loops)
         suspect.cause = CAUSE_UNKNOWN;
-    candidates_add(candidates, (Suspect){ suspect.vertex, suspect.cause, CLUE_EXACT, 1 });
-    hand_out(inference, landing, 1);
+    return (Suspect){ landed, suspect.cause, CLUE_EXACT, MAX(suspect.score, STRAYED) };
+}
+
+// A precise sample names the oldest instruction in the core. That is the culprit, unless it had
+// only just been fetched or was waiting for older stores. Only a pile of samples can show those.
+static void blame_exact(Inference *inference, const Landing *landing)
+{
+    Candidates *candidates = &inference->candidates;
+    const Vertex *landed = candidates->graph->of_site[landing->site];
+    Suspect named = suspect_named(candidates, landed);
+    double pile = branch_heat_fraction(candidates->graph, landed);
+
+    candidates_add(candidates, named);
+    suspects_of_exact(candidates, landed);
+    if (candidates->suspects->len == 1 || pile > 1 - LEAST_PART)
+        pile = 1;
+    favour_the_best(inference);
+    hand_out(inference, landing, pile);
+    candidates_add(candidates, named);
+    hand_out(inference, landing, 1 - pile);
 }
 
 static void blame_event(Inference *inference, const Landing *landing)
@@ -199,13 +217,25 @@ static void blame_landing(Inference *inference, const Landing *landing)
         blame_skidded(inference, landing);
 }
 
+static bool mostly_exact(const GArray *landings)
+{
+    double lead = 0;
+
+    for (guint i = 0; i < landings->len; i++) {
+        const Landing *landing = &g_array_index(landings, Landing, i);
+
+        lead += landing->kind == SAMPLE_EXACT ? landing->share : -landing->share;
+    }
+    return lead > 0;
+}
+
 void infer_blame(const InferInput *input, Attribution *attribution)
 {
     if (!input->landings->len)
         return;
     g_autoptr(Graph) graph = graph_new(input->insns, input->raw_shares, input->sample_count);
     flow_estimate(graph);
-    branches_judge(graph);
+    branches_judge(graph, mostly_exact(input->landings));
 
     g_autoptr(Facts) facts = walk_landings(graph, input->landings);
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(Suspect));

@@ -123,18 +123,22 @@ Suspect suspect_itself(const Candidates *candidates, const Vertex *vertex)
     return suspect_access(candidates, vertex);
 }
 
+static bool waits_for_stores(const Vertex *vertex)
+{
+    return vertex->insn->locked || vertex->insn->op == OP_FENCE;
+}
+
 // Stores drain in order, so the one that cannot get its line holds up those after it. A store to a
 // fixed or sequential address is too seldom slow to take the blame from a lock.
 static void add_older_stores(Candidates *candidates, const Vertex *vertex, double chance)
 {
     Vertex *const *stores = vertex->accesses.earlier_stores;
-    bool waits = vertex->insn->locked || vertex->insn->op == OP_FENCE;
 
     for (size_t i = 0; i < RECENT_STORES && stores[i]; i++) {
         Suspect suspect = suspect_access(candidates, stores[i]);
         bool scatters =
             vertex_address_kind(candidates->graph->profile, stores[i]) == ADDRESS_SCATTERED;
-        bool outranks_lock = waits && scatters && !candidates->threads_may_share;
+        bool outranks_lock = waits_for_stores(vertex) && scatters && !candidates->threads_may_share;
 
         suspect.clue = CLUE_OLDER_STORE;
         if (!stores[i]->insn->loads)
@@ -205,6 +209,26 @@ void suspects_of_time(Candidates *candidates, const Vertex *landed)
 {
     look_back(candidates, landed, 0, 1, 1);
     add_scaled(candidates, suspect_itself(candidates, landed), self_factor(candidates, landed));
+}
+
+// No model stands behind a precise sample to explain it first, so only a branch that is likely to
+// be mispredicted is a suspect.
+static void add_ways_in(Candidates *candidates, const Vertex *vertex, bool may_be_fused)
+{
+    for (const Edge *edge = vertex->in; edge; edge = edge->next_in) {
+        if (edge->miss_rate > 0 || goes_far(candidates->graph, edge))
+            add_branch(candidates, edge, edge->of_arrivals);
+        else if (may_be_fused && vertices_fuse(edge->from, vertex))
+            add_ways_in(candidates, edge->from, false);
+    }
+}
+
+// A store that could be slow itself keeps its precise samples.
+void suspects_of_exact(Candidates *candidates, const Vertex *landed)
+{
+    add_ways_in(candidates, landed, true);
+    if (waits_for_stores(landed) || suspect_itself(candidates, landed).score == 0)
+        add_older_stores(candidates, landed, 1);
 }
 
 static const Vertex *usually_before(const Vertex *vertex)

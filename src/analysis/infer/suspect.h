@@ -28,6 +28,8 @@ void candidates_add(Candidates *candidates, Suspect suspect);
 
 // For time at `landed` that the model does not account for.
 void suspects_of_time(Candidates *candidates, const Vertex *landed);
+// For precise samples at `landed`: the instructions before it that could have made it wait.
+void suspects_of_exact(Candidates *candidates, const Vertex *landed);
 // Less likely ones, for when nearly all of the time around `landed` is there.
 void suspects_of_pile(Candidates *candidates, const Vertex *landed, double surprise);
 // For an event that is not time.
