@@ -21,3 +21,6 @@ GQuark unskid_error_quark(void);
 bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 // Appends errno's text. The code is ERROR_REFUSED for EPERM and EACCES, else ERROR_FAILED.
 bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// What to append to errno's text if a resource limit may be the cause, or else "". It allocates
+// nothing.
+const char *error_limit_hint(int number);

@@ -1,6 +1,7 @@
 // Finds the command, runs it, and turns its error into a message and an exit status.
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/exhaustion.h"
 #include "cli/terminal.h"
 #include "view/suggest.h"
 
@@ -9,7 +10,7 @@
 
 #define KEPT_BYTES (16 << 20)
 
-enum { EXIT_USAGE = 2, EXIT_OWN_FAILURE = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_USAGE = 2, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
 // In the order of the help.
 static const Command *const commands[] = {
@@ -100,6 +101,7 @@ int main(int argc, char **argv)
     // Each trace takes megabytes, which would go back to the kernel and fault in again.
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
+    exhaustion_catch();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

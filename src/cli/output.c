@@ -99,9 +99,8 @@ bool output_write(const char *path, FILE *stream, const GString *content, GError
 {
     struct stat existing;
 
-    // Both would end unskid with a status that is not its own, or the program's.
+    // It would end unskid with a status that is not its own, or the program's.
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     progress_status(terminal_progress(), "%s", "");
     stream = stream_of(path, stream);
     if (stream)

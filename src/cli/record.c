@@ -22,8 +22,9 @@ static void summarise(const RecordOptions *options, const Profile *profile)
         samples += profile_event(profile, id)->samples;
     for (guint i = 0; i < profile->warnings->len; i++)
         progress_notice(options->progress, "warning: %s", (char *)profile->warnings->pdata[i]);
-    progress_notice(options->progress, "wrote %s: %s samples, %s trace windows%s", options->path,
-                    units_count(samples).text, units_count(profile->windows->len).text,
+    progress_notice(options->progress, "wrote %s: %s samples, %s trace windows%s",
+                    profile->run.recording, units_count(samples).text,
+                    units_count(profile->windows->len).text,
                     samples ? "" : " (the program used too little CPU time)");
 }
 

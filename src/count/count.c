@@ -8,6 +8,7 @@
 #include "count/signal.h"
 #include "count/syscall.h"
 #include "target/host/host.h"
+#include "target/signals.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -189,6 +190,8 @@ static void on_stop(CountSession *session, Guest *guest, int status)
         on_syscall_stop(guest);
     } else {
         signal = signal_stop_handle(guest, WSTOPSIG(status));
+        if (guest->pid == launch_pid(session->launch) && signals_is_stop_request(signal))
+            launch_note_stop_request(session->launch);
     }
     guest_resume(guest, signal);
 }

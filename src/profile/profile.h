@@ -200,6 +200,7 @@ typedef struct {
     const char *program; // a short name for headings
     const char *sampler; // "perf" or "ptrace"
     const char *cpu_name;
+    const char *recording;    // the file that this process has written it to; not stored
     uint64_t wall_ns, cpu_ns; // of the part that was recorded
     uint64_t lost_samples;
     bool finished;   // the recording was closed in good order

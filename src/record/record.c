@@ -183,7 +183,7 @@ static bool start_program(RecordSession *session, GError **error)
     description = plan_describe(&session->plan);
     if (session->options->sampler == SAMPLER_AUTO)
         progress_notice(session->options->progress, "%s", description);
-    if (session->options->count)
+    if (session->options->count && !rerun_obstacle(session->rerun))
         progress_notice(session->options->progress,
                         "the program will run twice: sampled, then counted");
     return !session->launch || launch_release(session->launch, error);
@@ -250,7 +250,7 @@ static bool prepare(RecordSession *session, GError **error)
 {
     const RecordOptions *options = session->options;
 
-    if (options->count && !(session->rerun = rerun_new(error)))
+    if (options->count && !(session->rerun = rerun_new(options->argv, error)))
         return false;
     if (options->argv && !(session->launch = launch_new(options->argv, error)))
         return false;
@@ -270,6 +270,7 @@ static bool prepare(RecordSession *session, GError **error)
 static bool add_counts(RecordSession *session, GError **error)
 {
     g_clear_pointer(&session->sampler, perf_sampler_free);
+    rerun_end_run(session->rerun, session->launch, session->profile->run.wait_status);
     g_clear_pointer(&session->launch, launch_free);
 
     bool counted = recount(session->options, session->rerun, session->profile,
@@ -293,8 +294,10 @@ static bool run_session(const RecordOptions *options, Profile *profile, GError *
     finish(&session);
     if (options->count && !add_counts(&session, error))
         return false;
-    if (!session.file_error)
+    if (!session.file_error) {
+        recording_note_location(session.collector.writer, profile);
         return true;
+    }
     g_propagate_error(error, g_steal_pointer(&session.file_error));
     return false;
 }

@@ -77,16 +77,17 @@ static void compare_ends(Profile *profile)
 bool recount(const RecordOptions *options, Rerun *rerun, Profile *profile, Capture *capture,
              GError **error)
 {
-    if (rerun_is_unwanted(profile->run.wait_status)) {
+    if (rerun_obstacle(rerun)) {
         profile_warn(profile,
-                     "There are no counts: the first run was interrupted, so there was no second.");
+                     "There are no counts, because the program could not run a second time: %s.",
+                     rerun_obstacle(rerun));
         return true;
     }
     progress_status(options->progress, "%s", "");
     progress_notice(options->progress, "running the program a second time, to count (%s)",
                     rerun_describe());
 
-    g_autoptr(Launch) launch = rerun_launch(rerun, options->argv, error);
+    g_autoptr(Launch) launch = rerun_launch(rerun, error);
     bool complete = launch && counted_run(launch, profile, capture, error);
     capture_finish(capture);
     if (complete) {

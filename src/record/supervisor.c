@@ -64,6 +64,8 @@ static void stay_with_child(Tracer *tracer, Launch *launch, TracerOutcome *outco
         if (outcome->stop_signal)
             stop_with_program(tracer, launch, outcome);
     }
+    if (outcome->told_to_stop)
+        launch_note_stop_request(launch);
 }
 
 // A stopped tracer would hold the process up, so Ctrl-Z does nothing.

@@ -148,6 +148,16 @@ sqlite3 *recording_file_database(const RecordingFile *file)
     return file->database;
 }
 
+int recording_file_descriptor(const RecordingFile *file)
+{
+    return file->fd;
+}
+
+bool recording_file_was_overwritten(const RecordingFile *file)
+{
+    return lseek(file->fd, 0, SEEK_END) != file->published_size;
+}
+
 static bool write_at(int fd, const uint8_t *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {

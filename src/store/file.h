@@ -16,6 +16,9 @@ RecordingFile *recording_file_new(int fd);
 void recording_file_free(RecordingFile *file);
 // It belongs to the file.
 sqlite3 *recording_file_database(const RecordingFile *file);
+int recording_file_descriptor(const RecordingFile *file);
+// Whether someone else has changed its length since it was last published.
+bool recording_file_was_overwritten(const RecordingFile *file);
 // Writes out the transactions that have been committed. Returns false with errno set.
 bool recording_file_publish(RecordingFile *file);
 

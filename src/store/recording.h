@@ -21,6 +21,10 @@ void recording_add_sample(RecordingWriter *writer, Sample sample, uint64_t time_
 // Stores the queued samples and all that the Profile has gained. Set `run.finished` before the
 // last one. After a failure the writer stores nothing more, and every flush gives that error.
 bool recording_flush(RecordingWriter *writer, GError **error);
+// The program, or a second unskid, may have moved or deleted the file. Once `run.finished` is set,
+// a flush follows it or writes it anew. After the last one, this sets `run.recording` to where it
+// is, and warns if that is not where it was asked for.
+void recording_note_location(const RecordingWriter *writer, Profile *profile);
 // Does not flush.
 void recording_close(RecordingWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordingWriter, recording_close)

@@ -11,6 +11,7 @@
 struct RecordingWriter {
     const Profile *profile;
     char *path;
+    char *location; // where it was last found
     RecordingFile *file;
     sqlite3_stmt *inserts[TABLE_COUNT];
     GArray *stored[TABLE_COUNT]; // the rows as they were last written, to find what has changed
@@ -164,6 +165,7 @@ RecordingWriter *recording_create(const char *path, const Profile *profile, GErr
     g_autoptr(RecordingWriter) writer = g_new(RecordingWriter, 1);
     *writer = (RecordingWriter){ .profile = profile,
                                  .path = g_strdup(path),
+                                 .location = g_strdup(path),
                                  .file = recording_file_new(fd),
                                  .samples = g_array_new(false, false, sizeof(RawSample)) };
     finish_transaction(writer, create_schema(writer));
@@ -181,9 +183,26 @@ void recording_add_sample(RecordingWriter *writer, Sample sample, uint64_t time_
 
 bool recording_flush(RecordingWriter *writer, GError **error)
 {
+    if (!writer->failure && recording_file_was_overwritten(writer->file))
+        error_set(&writer->failure, ERROR_FAILED,
+                  "cannot write %s: another program has written to it; name another file with -o",
+                  writer->path);
     if (!writer->failure)
         finish_transaction(writer, execute(writer, "BEGIN"));
+    if (!writer->failure && writer->profile->run.finished)
+        recording_path_follow(recording_file_descriptor(writer->file), &writer->location,
+                              &writer->failure);
     return check_failure(writer, error);
+}
+
+void recording_note_location(const RecordingWriter *writer, Profile *profile)
+{
+    profile->run.recording = profile_intern(profile, writer->location);
+    if (!g_str_equal(writer->location, writer->path))
+        profile_warn(
+            profile,
+            "The recording is in %s, because %s was moved or replaced while the program ran.",
+            writer->location, writer->path);
 }
 
 void recording_close(RecordingWriter *writer)
@@ -196,5 +215,6 @@ void recording_close(RecordingWriter *writer)
     g_array_unref(writer->samples);
     g_clear_error(&writer->failure);
     g_free(writer->path);
+    g_free(writer->location);
     g_free(writer);
 }

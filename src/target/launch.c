@@ -22,6 +22,7 @@ struct Launch {
     int link; // a socket to the child, closed by its exec; -1 after that
     SavedSignals signals;
     uint64_t stop_key_ns; // when the terminal last asked the job to stop
+    bool told_to_stop;
 };
 
 bool launch_is_privileged(const char *path)
@@ -147,10 +148,21 @@ void launch_sleep(Launch *launch, uint64_t timeout_ns)
     siginfo_t info;
     int number = signals_take(timeout_ns, &info);
 
+    launch->told_to_stop |= signals_is_stop_request(number);
     if (is_job_control(number))
         launch->stop_key_ns = clock_now_ns();
     if (number && is_for_program(launch, &info))
         kill(launch->pid, number);
+}
+
+void launch_note_stop_request(Launch *launch)
+{
+    launch->told_to_stop = true;
+}
+
+bool launch_was_told_to_stop(const Launch *launch)
+{
+    return launch->told_to_stop || signals_stop_is_pending();
 }
 
 // Whoever sends SIGSTOP to the program alone will continue it alone, so unskid must stay awake.

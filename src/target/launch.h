@@ -30,6 +30,10 @@ void launch_sleep(Launch *launch, uint64_t timeout_ns);
 // Call when the program has stopped for a signal. If that is job control, unskid stops too, so
 // that the shell notices, and this returns after `fg` or `bg`.
 void launch_follow_stop(Launch *launch, int stop_signal);
+// For a tracer that sees a signal to end, such as SIGTERM, which was sent to the program alone.
+void launch_note_stop_request(Launch *launch);
+// Whether the program or unskid has had such a signal, even if the program then exited normally.
+bool launch_was_told_to_stop(const Launch *launch);
 
 // Whether running the file would gain privileges that being traced or sampled withholds.
 bool launch_is_privileged(const char *path);

@@ -64,3 +64,23 @@ void signals_suffer(int number)
     if (!unchangeable)
         sigaction(number, &action, NULL);
 }
+
+// One that unskid was started ignoring, as under nohup, asks nothing.
+bool signals_is_stop_request(int number)
+{
+    struct sigaction action;
+
+    return (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) &&
+           sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
+bool signals_stop_is_pending(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&pending, number) == 1 && signals_is_stop_request(number))
+            return true;
+    return false;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -20,3 +21,7 @@ void signals_release(const SavedSignals *saved);
 int signals_take(uint64_t timeout_ns, siginfo_t *info);
 // Does what the signal does by default, even if it is held.
 void signals_suffer(int number);
+// Whether people send the signal to make a program end: Ctrl-C, `kill` and the like.
+bool signals_is_stop_request(int number);
+// Whether such a signal is held and has not been taken.
+bool signals_stop_is_pending(void);

@@ -34,7 +34,8 @@ bool counted_run(Launch *launch, Profile *profile, Capture *capture, GError **er
     return complete;
 }
 
-static bool count(const CountOptions *options, Profile *profile, GError **error)
+// `rerun` may be NULL.
+static bool count(const CountOptions *options, Rerun *rerun, Profile *profile, GError **error)
 {
     g_autoptr(Launch) launch = launch_new(options->argv, error);
     g_autoptr(Capture) capture = capture_new_live(profile);
@@ -44,30 +45,42 @@ static bool count(const CountOptions *options, Profile *profile, GError **error)
     capture_finish(capture);
     profile->run.wait_status = profile->counting.wait_status;
     profile->run.finished = true;
+    if (rerun && launch)
+        rerun_end_run(rerun, launch, profile->run.wait_status);
     return complete;
 }
 
 static bool count_and_measure(const CountOptions *options, Profile *profile, GError **error)
 {
-    g_autoptr(Rerun) rerun = rerun_new(error);
+    g_autoptr(Rerun) rerun = rerun_new(options->argv, error);
 
-    progress_notice(options->progress, "the program will run twice, to measure the observed events "
-                                       "with this host's counters; --once prevents that");
-    if (!rerun || !count(options, profile, error))
+    if (rerun && !rerun_obstacle(rerun))
+        progress_notice(options->progress,
+                        "the program will run twice, to measure the observed events "
+                        "with this host's counters; --once prevents that");
+    if (!rerun || !count(options, rerun, profile, error))
         return false;
-    if (rerun_is_unwanted(profile->run.wait_status))
+    if (rerun_obstacle(rerun)) {
+        profile_warn(profile,
+                     "The observed events were not measured, because the program could not run a "
+                     "second time: %s.",
+                     rerun_obstacle(rerun));
         return true;
+    }
     progress_notice(options->progress, "running the program a second time (%s)", rerun_describe());
 
-    g_autoptr(Launch) launch = rerun_launch(rerun, options->argv, error);
+    g_autoptr(Launch) launch = rerun_launch(rerun, error);
     return launch && measure_observations(launch, profile, error);
 }
 
-static bool save(const char *path, const Profile *profile, GError **error)
+static bool save(const char *path, Profile *profile, GError **error)
 {
     g_autoptr(RecordingWriter) writer = recording_create(path, profile, error);
 
-    return writer && recording_flush(writer, error);
+    if (!writer || !recording_flush(writer, error))
+        return false;
+    recording_note_location(writer, profile);
+    return true;
 }
 
 bool counted_record(const CountOptions *options, Profile *profile, GError **error)
@@ -81,7 +94,7 @@ bool counted_record(const CountOptions *options, Profile *profile, GError **erro
 
     bool done = !options->once && measure_is_possible(profile)
                     ? count_and_measure(options, profile, error)
-                    : count(options, profile, error);
+                    : count(options, NULL, profile, error);
     if (options->path && profile->counting.done)
         done &= save(options->path, profile, done ? error : NULL);
     return done;

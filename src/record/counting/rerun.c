@@ -3,19 +3,24 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "record/counting/inherited.h"
 #include "record/counting/relay.h"
+#include "target/signals.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STREAM_COUNT = 3 };
+enum { STREAM_COUNT = 3, MOST_KEPT_BYTES = 1 << 30 };
 
 struct Rerun {
+    char *const *argv;
+    Inherited *inherited;
+    char *obstacle;
     int original; // standard input, while a pipe stands in for it; else -1
     int copy;     // of what came from there
-    off_t start;  // of a file; else -1
+    int sink;     // the pipe that discards output; -1 until it is needed
     Relay *input, *output;
 };
 
@@ -29,17 +34,19 @@ static bool feed(Rerun *rerun, int from, int copy, GError **error)
     dup2(ends[0], STDIN_FILENO);
     close(ends[0]);
     rerun->input =
-        relay_start(fcntl(from, F_DUPFD_CLOEXEC, STREAM_COUNT), ends[1], copy, RERUN_MAX_BYTES);
+        relay_start(fcntl(from, F_DUPFD_CLOEXEC, STREAM_COUNT), ends[1], copy, MOST_KEPT_BYTES);
     return true;
 }
 
-Rerun *rerun_new(GError **error)
+Rerun *rerun_new(char *const *argv, GError **error)
 {
     g_autoptr(Rerun) rerun = g_new(Rerun, 1);
     struct stat input;
 
-    *rerun = (Rerun){ .original = -1, .copy = -1, .start = lseek(STDIN_FILENO, 0, SEEK_CUR) };
-    if (fstat(STDIN_FILENO, &input) || !(S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
+    *rerun = (Rerun){ argv, inherited_new(argv), .original = -1, .copy = -1, .sink = -1 };
+    rerun->obstacle = inherited_find_obstacle(rerun->inherited);
+    if (rerun->obstacle || fstat(STDIN_FILENO, &input) ||
+        !(S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
         return g_steal_pointer(&rerun);
     rerun->copy = descriptor_open_temporary(error);
     rerun->original = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STREAM_COUNT);
@@ -58,22 +65,57 @@ void rerun_free(Rerun *rerun)
     }
     if (rerun->copy >= 0)
         close(rerun->copy);
+    if (rerun->sink >= 0)
+        close(rerun->sink);
+    inherited_free(rerun->inherited);
+    g_free(rerun->obstacle);
     g_free(rerun);
+}
+
+static char *find_obstacle(Rerun *rerun, const Launch *launch, int wait_status)
+{
+    int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+
+    if (launch_was_told_to_stop(launch) || signals_is_stop_request(signal) || signal == SIGKILL)
+        return g_strdup("it was interrupted by a signal to stop");
+    if (signal == SIGPIPE)
+        return g_strdup("it was interrupted, because the reader of its output had gone");
+    if (rerun->input && !relay_stop(g_steal_pointer(&rerun->input)))
+        return g_strdup_printf(
+            "its standard input is over %s, or did not fit in %s; give it a file with '<'",
+            units_bytes(MOST_KEPT_BYTES).text, g_get_tmp_dir());
+    return inherited_find_obstacle(rerun->inherited);
+}
+
+void rerun_end_run(Rerun *rerun, const Launch *launch, int wait_status)
+{
+    if (!rerun->obstacle)
+        rerun->obstacle = find_obstacle(rerun, launch, wait_status);
+}
+
+const char *rerun_obstacle(const Rerun *rerun)
+{
+    return rerun->obstacle;
 }
 
 static bool rewind_input(Rerun *rerun, GError **error)
 {
-    if (rerun->start >= 0)
-        lseek(STDIN_FILENO, rerun->start, SEEK_SET);
-    if (!rerun->input)
+    inherited_rewind(rerun->inherited);
+    if (rerun->copy < 0)
         return true;
-    if (!relay_stop(g_steal_pointer(&rerun->input)))
-        return error_set(error, ERROR_FAILED,
-                         "cannot run the program again: its standard input is over %s, or did not "
-                         "fit in %s; give it a file with '<'",
-                         units_bytes(RERUN_MAX_BYTES).text, g_get_tmp_dir());
     lseek(rerun->copy, 0, SEEK_SET);
     return feed(rerun, rerun->copy, -1, error);
+}
+
+static bool open_sink(Rerun *rerun, GError **error)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC))
+        return error_from_errno(error, "cannot run the program again");
+    rerun->output = relay_start(ends[0], -1, -1, 0);
+    rerun->sink = ends[1];
+    return true;
 }
 
 // Not /dev/null, for which some programs skip their work. Returns a copy of the stream, or -1.
@@ -89,27 +131,21 @@ static int divert(int stream, int sink)
     return saved;
 }
 
-Launch *rerun_launch(Rerun *rerun, char *const *argv, GError **error)
+Launch *rerun_launch(Rerun *rerun, GError **error)
 {
-    int ends[2], saved[STREAM_COUNT];
+    int saved[STREAM_COUNT];
 
-    if (!rewind_input(rerun, error))
+    if (!rewind_input(rerun, error) || (rerun->sink < 0 && !open_sink(rerun, error)))
         return NULL;
-    if (pipe2(ends, O_CLOEXEC)) {
-        error_from_errno(error, "cannot run the program again");
-        return NULL;
-    }
     for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++)
-        saved[stream] = divert(stream, ends[1]);
-    Launch *launch = launch_new(argv, error);
+        saved[stream] = divert(stream, rerun->sink);
+    Launch *launch = launch_new(rerun->argv, error);
     for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++) {
         if (saved[stream] >= 0) {
             dup2(saved[stream], stream);
             close(saved[stream]);
         }
     }
-    close(ends[1]);
-    rerun->output = relay_start(ends[0], -1, -1, 0);
     return launch;
 }
 
@@ -119,12 +155,4 @@ const char *rerun_describe(void)
         return "type any input again";
     return isatty(STDOUT_FILENO) ? "on the same input"
                                  : "on the same input, with its output discarded";
-}
-
-bool rerun_is_unwanted(int wait_status)
-{
-    int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-
-    return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGHUP ||
-           signal == SIGKILL || signal == SIGPIPE;
 }

@@ -1,23 +1,26 @@
-// Lets a program run twice on the same standard input, with its output seen once.
+// Lets a program run again on the same input, with its output seen once, or says why it cannot.
 //
-// A file is wound back. A pipe or socket is passed on through a pipe of ours, and kept. A terminal
-// or other device is left as it is. The second run's output is discarded, unless it goes to one.
+// Input files are wound back. A pipe or socket on standard input is passed on through a pipe of
+// ours, and kept. A terminal or other device is left as it is. The output of later runs is
+// discarded, unless it goes to such a device.
 #pragma once
 
 #include "target/launch.h"
 
-#define RERUN_MAX_BYTES (1 << 30)
-
 typedef struct Rerun Rerun;
 
 // Call it before the first launch. It may replace unskid's own standard input until it is freed.
-Rerun *rerun_new(GError **error);
+// `argv` must outlive it.
+Rerun *rerun_new(char *const *argv, GError **error);
 void rerun_free(Rerun *rerun);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rerun, rerun_free)
 
-// As launch_new(), once the first run has ended and its Launch is freed. Call it once.
-Launch *rerun_launch(Rerun *rerun, char *const *argv, GError **error);
-// For a notice: what the second run does about input and output.
+// Call it after each run, just before its Launch is freed.
+void rerun_end_run(Rerun *rerun, const Launch *launch, int wait_status);
+// A clause that says why the program must not run again, or NULL. Some reasons are known before
+// the first run, and others only after one.
+const char *rerun_obstacle(const Rerun *rerun);
+// As launch_new(), if there is no obstacle and the last run's Launch is freed.
+Launch *rerun_launch(Rerun *rerun, GError **error);
+// For a notice: what a later run does about input and output.
 const char *rerun_describe(void);
-// Whether a first run that ended so was stopped by someone, who would not want another.
-bool rerun_is_unwanted(int wait_status);

@@ -4,6 +4,7 @@
 #include "target/ptrace/repair.h"
 #include "target/ptrace/state.h"
 #include "target/ptrace/watch.h"
+#include "target/signals.h"
 
 #include <linux/audit.h>
 #include <sys/syscall.h>
@@ -181,6 +182,8 @@ static int on_signal(Tracer *tracer, Tracee *tracee, int number)
             watch_report_stop(&tracer->observer, tracee, tick_ns);
         return GO_ON;
     }
+    tracer->outcome.told_to_stop |= tracee->pid == tracer->options.pid &&
+                                    info.si_pid != tracee->pid && signals_is_stop_request(number);
     if (tracee->repair.stage == REPAIR_NONE && !repair_may_be_needed(tracee))
         return number;
     if (task_status(tracee->tid, &status) && task_ignores(&status, number)) {

@@ -118,7 +118,8 @@ static void handle(Tracer *tracer, pid_t tid, int status, const struct rusage *u
             tracer_remove(tracer, tracee);
         if (is_program)
             tracer->outcome = (TracerOutcome){ true, status, clock_ns_of(usage->ru_utime),
-                                               clock_ns_of(usage->ru_stime), 0 };
+                                               clock_ns_of(usage->ru_stime),
+                                               .told_to_stop = tracer->outcome.told_to_stop };
     }
 }
 

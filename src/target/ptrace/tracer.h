@@ -58,6 +58,7 @@ typedef struct {
     int wait_status;             // -1 if unknown
     uint64_t user_ns, kernel_ns; // of a launched program and the children that it waited for
     int stop_signal;             // it has stopped for this since the last call; else 0
+    bool told_to_stop;           // another process has sent it a signal to end
 } TracerOutcome;
 
 // Until tracer_seize(), it only watches for the program to stop or end.

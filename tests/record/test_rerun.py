@@ -1,0 +1,68 @@
+"""A program runs again only if that can do no harm that its user has not asked for."""
+
+import json
+import os
+import signal
+import subprocess
+
+from tests.support.count_case import CountCase
+from tests.support.harness import TIMEOUT_S, UNSKID
+
+SERVER = "echo $$ >> starts; trap 'exit 0' INT TERM HUP; echo up; while :; do sleep 0.02; done"
+
+
+class SecondRun(CountCase):
+    again = ["--count"]
+
+    def record(self, words):
+        """`words` are for bash, with their redirections. Gives the warnings."""
+        self.run_command("bash", "-c", f'"$@" {words}', "bash", UNSKID, "record", *self.again, "--")
+        return json.dumps(self.report("unskid.data")["warnings"])
+
+    def lines(self, name):
+        return (self.dir / name).read_text().splitlines()
+
+    def test_a_process_substitution_is_read_once(self):
+        self.assertRegex(self.record("sort -o out <(seq 1000)"), r"descriptor \d+ is a pipe")
+        self.assertEqual(len(self.lines("out")), 1000)
+
+    def test_another_output_is_written_once(self):
+        self.assertRegex(self.record("sh -c 'echo x >&3' 3>log"),
+                         r"descriptor 3 \(.*log\) is open for writing.*3>&-")
+        self.assertEqual(self.lines("log"), ["x"])
+
+    def test_a_named_pipe_is_read_once(self):
+        os.mkfifo(self.dir / "fifo")
+        self.assertIn("fifo is a named pipe", self.record("dd if=fifo of=out & echo x >fifo; wait"))
+        self.assertEqual(self.lines("out"), ["x"])
+
+    def test_an_input_that_the_program_changed_is_not_given_again(self):
+        (self.dir / "in").write_text("1\n")
+        self.assertIn("has changed", self.record("sh -c 'read n; echo $n >> in' < in"))
+        self.assertEqual(self.lines("in"), ["1", "1"])
+
+    def test_other_input_files_are_wound_back(self):
+        (self.dir / "in").write_text("x\n")
+        warnings = self.record("sh -c 'cat <&3 >> out; cat /dev/stdin >> out' 3<in 4>/dev/null "
+                               "< <(echo y) 63<&-")
+        self.assertNotIn("could not run", warnings)
+        self.assertEqual(self.lines("out"), ["x", "y"] * 2)
+
+    def test_a_server_that_was_told_to_stop_stays_stopped(self):
+        for number, whom in (signal.SIGTERM, "unskid"), (signal.SIGINT, "group"), \
+                (signal.SIGHUP, "server"):
+            with self.subTest(whom), subprocess.Popen(
+                    [UNSKID, "record", *self.again, "sh", "-c", SERVER], cwd=self.dir, text=True,
+                    stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                    start_new_session=True) as process:
+                try:
+                    process.stdout.readline()
+                    server = int(self.lines("starts")[0])
+                    os.kill({"unskid": process.pid, "group": -process.pid, "server": server}[whom],
+                            number)
+                    self.assertEqual(process.wait(TIMEOUT_S), 0)
+                finally:
+                    process.terminate()
+                self.assertIn("signal to stop", process.stderr.read())
+                self.assertEqual(len(self.lines("starts")), 1)
+                (self.dir / "starts").unlink()
