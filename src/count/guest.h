@@ -33,6 +33,13 @@ typedef enum {
     AWAIT_STEP,    // the end of one untranslated instruction
 } Await;
 
+// What count/timers.h keeps for a thread.
+typedef struct {
+    uint64_t delivered_ns;   // when it got the tick whose handler is running, or 0
+    uint64_t quiet_until_ns; // ticks are dropped until then
+    int timer_id, overruns;  // the dropped ticks of a POSIX timer that it has not been told of
+} Ticks;
+
 typedef struct {
     Counter *counter;
     pid_t pid, tid;
@@ -42,6 +49,7 @@ typedef struct {
     bool forked;       // until it is set up, `space` is its parent's
     bool must_reblock; // SIGTRAP is unblocked for the step
     uint64_t step_addr;
+    Ticks ticks;
     Tracee repaired; // for target/ptrace/repair.h
     uint64_t cut_ns; // when the call under repair was first cut short
     struct user_regs_struct regs;

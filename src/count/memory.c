@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// Below AddressSanitizer's shadow, and as far as that allows above a fixed executable's heap.
+// Below AddressSanitizer's shadow.
 #define HIGHEST_ARENA_ADDR (0x7f000000 - COUNT_ARENA_BYTES)
 #define AREA_BYTES ((sizeof(CountSlots) + PAGE_SIZE - 1) & PAGE_MASK)
 
@@ -58,12 +58,27 @@ static int64_t map_arena(Injection *injection, uint64_t fd, uint64_t addr, uint6
                 fd);
 }
 
+// A program that is not position-independent has its heap in the lowest 2 GiB, where it would grow
+// into the arena. The heap is still empty, so this moves its start, and returns the room that
+// leaves; or 0.
+static uint64_t make_room_below_heap(Injection *injection)
+{
+    uint64_t start = ((uint64_t)CALL(injection, brk, 0) + PAGE_SIZE - 1) & PAGE_MASK;
+    uint64_t end = start + COUNT_ARENA_BYTES;
+
+    if (!start || start > HIGHEST_ARENA_ADDR || (uint64_t)CALL(injection, brk, end) != end)
+        return 0;
+    CALL(injection, munmap, start, COUNT_ARENA_BYTES);
+    return start;
+}
+
 // A forked child runs these calls from the arena that it replaces, so the code must be there first.
 static bool add_arena(CountMemory *memory, Injection *injection, uint64_t fd,
                       const CountMemory *parent)
 {
     uint8_t *arena = extend(memory, 0, COUNT_ARENA_BYTES);
-    int64_t addr = parent ? parent->code.arena_addr : HIGHEST_ARENA_ADDR;
+    int64_t addr = parent ? parent->code.arena_addr
+                          : (int64_t)(make_room_below_heap(injection) ?: HIGHEST_ARENA_ADDR);
 
     if (!arena)
         return false;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "count/harvest.h"
 #include "count/syscall.h"
+#include "count/timers.h"
 #include "target/ptrace/repair.h"
 
 #include <inttypes.h>
@@ -167,6 +168,8 @@ int signal_stop_handle(Guest *guest, int signal)
     }
     if (is_step && info.si_code == TRAP_TRACE)
         counter_refuse(guest->counter, "single-steps itself");
+    if (timers_drop_tick(guest, &info))
+        return 0;
     pass_on(guest, &info);
     return signal;
 }

@@ -21,6 +21,7 @@ CountSpace *count_space_new(Profile *profile, Capture *capture, pid_t pid, const
         .pages = pages,
         .phase = parent ? parent->phase : PHASE_LOADING,
         .watched = parent ? parent->watched : 0,
+        .periodic_timers = g_hash_table_new(NULL, NULL),
         .fragments = g_array_new(false, false, sizeof(CountFragment)),
         .step_notes = g_array_new(false, false, sizeof(StepNote)),
         .exit_notes = g_array_new(false, true, sizeof(ExitNote)),
@@ -34,6 +35,7 @@ void count_space_free(CountSpace *space)
 {
     count_memory_free(space->memory);
     code_pages_free(space->pages);
+    g_hash_table_unref(space->periodic_timers);
     g_array_unref(space->fragments);
     g_array_unref(space->step_notes);
     g_array_unref(space->exit_notes);
@@ -165,7 +167,9 @@ static void translate_ahead(CountSpace *space, uint32_t first)
 FragmentResult count_space_translate(CountSpace *space, pid_t tid, uint64_t runtime_addr,
                                      bool findable, uint32_t *code_addr)
 {
-    FragmentRequest request = { .runtime_addr = runtime_addr, .findable = findable };
+    FragmentRequest request = { .runtime_addr = runtime_addr,
+                                .findable = findable,
+                                .rewritten = runtime_addr == space->stale_addr };
     uint32_t first_new = space->fragments->len, first_step = space->step_notes->len;
 
     if (!is_translated(space, request)) {
@@ -186,6 +190,7 @@ void count_space_retire(CountSpace *space, uint32_t number)
     const CountFragment *fragment = &g_array_index(space->fragments, CountFragment, number);
 
     harvest_fragment(space, fragment);
+    space->stale_addr = fragment->runtime_addr;
     count_fragment_hide(count_space_code(space), fragment);
     if (id_at(space->current, fragment->runtime_addr) != number)
         return;

@@ -36,7 +36,9 @@ typedef struct {
     CountMemory *memory;
     CodePages *pages;
     Phase phase;
-    uint64_t watched; // no thread reaches this address without calling for unskid
+    uint64_t watched;            // no thread reaches this address without calling for unskid
+    uint64_t stale_addr;         // of the fragment that was retired last
+    GHashTable *periodic_timers; // for count/timers.h
 
     GArray *fragments;    // CountFragment, retired ones too
     GArray *step_notes;   // StepNote

@@ -1,6 +1,7 @@
 #include "count/syscall.h"
 
 #include "count/harvest.h"
+#include "count/timers.h"
 #include "target/launch.h"
 
 #include <asm/prctl.h>
@@ -83,7 +84,13 @@ static SyscallAction follow(G_GNUC_UNUSED Guest *guest, G_GNUC_UNUSED const Call
 
 static void after_sigreturn(Guest *guest, G_GNUC_UNUSED const Call *call)
 {
+    timers_note_handler_return(guest);
     guest_enter(guest, false);
+}
+
+static SyscallAction before_timer(Guest *guest, const Call *call)
+{
+    return timers_before_call(guest, call) ? VERDICT_FOLLOW : VERDICT_RUN;
 }
 
 // The kernel could not restart a sequence that runs at another address.
@@ -168,6 +175,10 @@ static const Watched watches[] = {
     { SYS_mprotect, before_remapping, after_remapping },
     { SYS_pkey_mprotect, before_remapping, after_remapping },
     { SYS_rt_sigreturn, follow, after_sigreturn },
+    { SYS_setitimer, before_timer, timers_after_call },
+    { SYS_timer_settime, before_timer, timers_after_call },
+    { SYS_timer_delete, before_timer, NULL },
+    { SYS_alarm, before_timer, NULL },
     { SYS_rseq, deny, NULL },
     { SYS_execve, before_exec, NULL },
     { SYS_execveat, before_exec, NULL },

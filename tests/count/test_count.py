@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from tests.support.count_case import CountCase
-from tests.support.harness import TIMEOUT_S, UNSKID
+from tests.support.harness import ROOT, TIMEOUT_S, UNSKID
 
 
 def behaviour(output):
@@ -83,6 +83,18 @@ class Corners(CountCase):
                 times[value] = times.get(value, 0) + row["executions"]
         self.assertEqual(times, {value: 6 + (1 <= value <= 5) for value in range(10)})
 
+    def test_generated_code_with_alignment_checks_on(self):
+        self.assertEqual(self.check("alignment_check")[0].stdout, "42\n" * 16)
+
+    def test_data_beside_generated_code_does_not_use_up_the_room(self):
+        self.check("data_beside_code")
+
+    def test_the_heap_of_a_fixed_executable_grows_past_2_gib(self):
+        self.check("large_heap", "-no-pie")
+
+    def test_fast_timers_let_the_program_get_on(self):
+        self.assertIn("kept time: 1", self.check("fast_timers")[0].stdout)
+
     def test_code_changed_through_proc_is_refused(self):
         if self.run_command(self.compile_once("count_corners.c"), "patch_unseen").stdout != "1\n":
             self.skipTest("this kernel does not let a process write its own code")
@@ -148,6 +160,12 @@ class RealPrograms(CountCase):
         (self.dir / "f.c").write_text(
             "int f(int *a, int n) { return n ? *a + f(a + 1, n - 1) : 0; }")
         self.same("gcc", "-O2", "-S", "-o", "-", "f.c")
+
+    def test_java_with_its_compilers_and_collector(self):
+        if not shutil.which("javac"):
+            self.skipTest("needs javac")
+        self.run_command("javac", "-d", ".", ROOT / "tests/programs/Churn.java")
+        self.same("java", "-Xmx24m", "Churn")
 
     def test_a_pipeline(self):
         self.same("sh", "-c", "seq 20000 | sort -r | head -n 3; echo no >&2; exit 7", status=7)

@@ -19,6 +19,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -331,6 +332,91 @@ static void hide(void)
     rewrite();
 }
 
+// As a JVM does to probe the CPU, at every alignment.
+static void alignment_check(void)
+{
+    extern char probe_start[], probe_end[];
+    char *code =
+        mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    __asm__("jmp probe_end\n"
+            "probe_start: pushfq; pop %rcx; mov %rcx, %rax; xor $0x40000, %eax; push %rax; popfq\n"
+            "cmp %rax, %rcx; jne 1f; nop\n"
+            "1: push %rcx; popfq; mov $42, %eax; ret\n"
+            "probe_end:");
+    for (int offset = 0; offset < 16; offset++) {
+        memcpy(code + offset % 8, probe_start, (size_t)(probe_end - probe_start));
+        printf("%d\n", ((int (*)(void))(code + offset % 8))());
+    }
+}
+
+// `inc byte [rip + 1]; ret`, and then that byte.
+static void data_beside_code(void)
+{
+    static const unsigned char counting[] = { 0xfe, 0x05, 1, 0, 0, 0, 0xc3, 0 };
+    unsigned char *code =
+        mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    memcpy(code, counting, sizeof counting);
+    for (int i = 0; i < 3000000; i++)
+        ((void (*)(void))code)();
+    printf("%d\n", code[7]);
+}
+
+static void large_heap(void)
+{
+    enum { STEP = 64 << 20, STEPS = 40 };
+    int steps = 0;
+
+    while (steps < STEPS && (intptr_t)sbrk(STEP) != -1)
+        steps++;
+    printf("%d\n", steps);
+}
+
+static void on_tick(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    handled += info->si_code == SI_TIMER ? 1 + info->si_overrun : 1;
+}
+
+static double now_s(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+// Ticks come every 100 microseconds. Overruns make up for those that are lost, and a timer that
+// fires once is never lost.
+static void fast_timers(void)
+{
+    enum { TIMES = 100000000, PERIOD_US = 100, TICKS = 2000 };
+    const struct timespec period = { 0, PERIOD_US * 1000 };
+    timer_t timer;
+
+    on_signal(SIGALRM, on_tick);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, PERIOD_US }, { 0, PERIOD_US } }, NULL);
+    work((void *)TIMES);
+    alarm(0);
+    for (int i = 0; i < 200; i++) {
+        long before = handled;
+
+        setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 1 }, NULL);
+        while (handled == before)
+            continue;
+    }
+    timer_create(CLOCK_MONOTONIC, NULL, &timer);
+    handled = 0;
+    timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
+    double start = now_s();
+    while (handled < TICKS)
+        continue;
+    timer_delete(timer);
+    printf("kept time: %d\n", (double)handled * PERIOD_US / 1e6 > (now_s() - start) / 2);
+    ran("in_work", TIMES);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -353,6 +439,10 @@ int main(int argc, char **argv)
         { "crash", crash },
         { "hide", hide },
         { "use_gs", use_gs },
+        { "alignment_check", alignment_check },
+        { "data_beside_code", data_beside_code },
+        { "large_heap", large_heap },
+        { "fast_timers", fast_timers },
     };
 
     self = argv[0];

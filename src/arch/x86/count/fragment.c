@@ -160,37 +160,45 @@ static uint32_t emit_lookup(FragmentBuilder *builder, uint64_t runtime_addr)
     return branch_end;
 }
 
-static void emit_load_code(Emitter *hot, uint64_t runtime_addr, uint16_t size)
+static void emit_piece_comparison(Emitter *hot, uint64_t runtime_addr, const uint8_t *bytes,
+                                  uint16_t size, uint32_t stub_addr)
 {
+    uint64_t expected = 0;
+
+    memcpy(&expected, bytes, size);
     count_emit_set_register(hot, ZYDIS_REGISTER_R11, runtime_addr);
-    emit_binary(hot, size == 1 ? ZYDIS_MNEMONIC_MOVZX : ZYDIS_MNEMONIC_MOV,
-                emit_register(ZYDIS_REGISTER_R11), emit_memory(ZYDIS_REGISTER_R11, 0, size));
+    emit_binary(hot, size < sizeof(uint32_t) ? ZYDIS_MNEMONIC_MOVZX : ZYDIS_MNEMONIC_MOV,
+                emit_register(size < sizeof(uint64_t) ? ZYDIS_REGISTER_R11D : ZYDIS_REGISTER_R11),
+                emit_memory(ZYDIS_REGISTER_R11, 0, size));
+    count_emit_difference(hot, expected);
+    uint32_t branch_end = count_emit_jrcxz(hot);
+    count_emit_jump(hot, stub_addr);
+    count_land_short(hot, branch_end);
 }
 
-static void emit_comparison(FragmentBuilder *builder, uint32_t number)
+// Every load is aligned, because the program may have turned alignment checks on, as a JVM does to
+// probe the CPU. Whole words need the fewest loads, but take in a few neighbouring bytes. Those may
+// be data, so code that has gone stale once is compared exactly.
+static void emit_comparison(FragmentBuilder *builder, FragmentRequest request)
 {
-    uint8_t bytes[MAX_STEPS * INSN_MAX_BYTES];
-    size_t size = 0;
+    uint8_t bytes[MAX_STEPS * INSN_MAX_BYTES + 2 * sizeof(uint64_t)] = { 0 };
+    uint64_t grain = request.rewritten ? 1 : sizeof(uint64_t);
+    uint64_t start = request.runtime_addr & -grain;
+    uint64_t end = (block_insn_end(&builder->insns[builder->count - 1]) + grain - 1) & -grain;
     uint32_t stub_addr = count_code_stub(builder->code, (CountMark){ .kind = MARK_BEFORE,
                                                                      .index = builder->step,
-                                                                     .detail = number,
+                                                                     .detail = request.number,
                                                                      .saved = SAVED_BOTH,
                                                                      .reason = CALL_STALE });
 
-    for (size_t i = 0; i < builder->count; size += builder->insns[i++].decoded.length)
-        memcpy(bytes + size, builder->bytes[i], builder->insns[i].decoded.length);
-    uint16_t width = size < sizeof(uint64_t) ? 1 : sizeof(uint64_t);
+    builder->source->read(builder->source->context, start, bytes, end - start, &(bool){ false });
+    for (const BlockInsn *insn = builder->insns; insn < builder->insns + builder->count; insn++)
+        memcpy(bytes + (insn->runtime_addr - start), insn->bytes, insn->decoded.length);
     save_both(builder);
-    for (size_t done = 0; done < size; done += width) {
-        size_t at = MIN(done, size - width);
-        uint64_t expected = 0;
-
-        memcpy(&expected, bytes + at, width);
-        emit_load_code(builder->hot, builder->insns[0].runtime_addr + at, width);
-        count_emit_difference(builder->hot, expected);
-        uint32_t branch_end = count_emit_jrcxz(builder->hot);
-        count_emit_jump(builder->hot, stub_addr);
-        count_land_short(builder->hot, branch_end);
+    for (uint64_t at = start, size; at < end; at += size) {
+        for (size = sizeof(uint64_t); at % size || at + size > end;)
+            size /= 2;
+        emit_piece_comparison(builder->hot, at, bytes + (at - start), (uint16_t)size, stub_addr);
     }
     restore_both(builder);
 }
@@ -370,7 +378,7 @@ static CountFragment emit_fragment(FragmentBuilder *builder, FragmentRequest req
     fragment.code_addr = (uint32_t)emit_here(builder->hot);
     mark(builder, MARK_BEFORE, builder->step, 0);
     if (builder->changeable)
-        emit_comparison(builder, request.number);
+        emit_comparison(builder, request);
     emit_body(builder);
     fragment.exit_count = builder->code->exits->len - fragment.first_exit;
     return fragment;

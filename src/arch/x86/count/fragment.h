@@ -19,6 +19,7 @@ typedef struct {
     uint64_t runtime_addr;
     uint32_t number; // for CALL_STALE
     bool findable;   // by indirect branches
+    bool rewritten;  // an earlier translation of the address has gone stale
 } FragmentRequest;
 
 typedef enum {
