@@ -43,7 +43,7 @@ static void parse_usage(const char *line, Usage *usage)
 Maps *maps_parse(char *text)
 {
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(MapsEntry));
-    Maps *maps = g_new0(Maps, 1);
+    Maps *maps = g_atomic_rc_box_new0(Maps);
     Usage usage = { 0 };
 
     maps->text = text;
@@ -73,13 +73,23 @@ Maps *maps_read(pid_t pid, MapsDetail detail, GError **error)
     return g_file_get_contents(path, &text, NULL, error) ? maps_parse(text) : NULL;
 }
 
-void maps_free(Maps *maps)
+Maps *maps_ref(Maps *maps)
 {
-    if (!maps)
-        return;
+    return g_atomic_rc_box_acquire(maps);
+}
+
+static void clear(gpointer data)
+{
+    Maps *maps = data;
+
     g_free(maps->entries);
     g_free(maps->text);
-    g_free(maps);
+}
+
+void maps_free(Maps *maps)
+{
+    if (maps)
+        g_atomic_rc_box_release_full(maps, clear);
 }
 
 static int compare_address(const void *key, const void *element)

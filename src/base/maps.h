@@ -32,6 +32,8 @@ typedef enum {
 Maps *maps_read(pid_t pid, MapsDetail detail, GError **error);
 // Takes over `text`, the contents of either file. Lines of no known form are passed over.
 Maps *maps_parse(char *text);
+// Shares the maps, which last until each holder has called maps_free().
+Maps *maps_ref(Maps *maps);
 void maps_free(Maps *maps);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Maps, maps_free)
 

@@ -8,11 +8,15 @@
 
 #define MOST_HZ 100000
 #define MOST_SECONDS 1e9
+// A server's clients seldom notice this, and a window can do much of its work in it.
+#define ATTACHED_MAX_PAUSE_NS (2 * NS_PER_MS)
+#define LEAST_PAUSE_MS 0.5
 
 void record_args_clear(RecordArgs *args)
 {
-    char *texts[] = { args->path, args->frequency, args->events,     args->sampler,     args->delay,
-                      args->pid,  args->duration,  args->prove_time, args->prove_memory };
+    char *texts[] = { args->path,         args->frequency, args->events,   args->sampler,
+                      args->delay,        args->pid,       args->duration, args->prove_time,
+                      args->prove_memory, args->max_pause };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
@@ -51,6 +55,9 @@ GOptionEntry *record_args_table(RecordArgs *args)
                                              "Record a running process, until it ends or Ctrl-C")),
         command_text_option("duration", "SECONDS", &args->duration,
                             "With -p, stop after this long"),
+        command_text_option("max-pause", "MS", &args->max_pause,
+                            "Stop a thread for at most this long for a trace window (default: 2 "
+                            "with -p, else about 30)"),
         { "prove", .arg_data = &args->prove,
           .description = "Afterwards, measure what fixing each leading finding would save" },
         { "prove-at", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &args->prove_at,
@@ -123,6 +130,28 @@ static bool read_prove_options(const RecordArgs *args, ProveOptions *options, GE
     return options->time_ns || error_set(error, ERROR_USAGE, "--prove-time must be more than 0");
 }
 
+// An experiment needs a copy of much more memory than a window does.
+static bool read_max_pause(const RecordArgs *args, RecordOptions *options, GError **error)
+{
+    bool proves = args->prove || args->prove_at;
+    char *end = NULL;
+    double ms = args->max_pause ? g_ascii_strtod(args->max_pause, &end) : 0;
+
+    if (!args->max_pause) {
+        options->max_pause_ns = args->pid && !proves ? ATTACHED_MAX_PAUSE_NS : 0;
+        return true;
+    }
+    if ((*end && !g_str_equal(end, "ms")) || !(ms >= LEAST_PAUSE_MS && ms <= MOST_SECONDS))
+        return error_set(error, ERROR_USAGE,
+                         "--max-pause takes milliseconds, from %g up, not '%s'; --no-trace takes "
+                         "no windows at all",
+                         LEAST_PAUSE_MS, args->max_pause);
+    options->max_pause_ns = (uint64_t)(ms * (double)NS_PER_MS);
+    return !proves || error_set(error, ERROR_USAGE,
+                                "experiments stop a thread for up to 200 ms to copy its memory, so "
+                                "they cannot go with --max-pause");
+}
+
 bool record_args_read(const RecordArgs *args, char *const *operands, RecordOptions *options,
                       GError **error)
 {
@@ -141,7 +170,7 @@ bool record_args_read(const RecordArgs *args, char *const *operands, RecordOptio
         !command_positive("-p", args->pid, &pid, error) ||
         !read_seconds("--delay", args->delay, &options->delay_ns, error) ||
         !read_seconds("--duration", args->duration, &options->duration_ns, error) ||
-        !read_prove_options(args, &options->prove, error))
+        !read_max_pause(args, options, error) || !read_prove_options(args, &options->prove, error))
         return false;
     options->sampler = (Sampler)sampler;
     options->pid = (pid_t)MIN(pid, G_MAXINT);

@@ -5,7 +5,7 @@
 
 // As typed; NULL where not given. Start with `g_auto(RecordArgs) args = { 0 }`.
 typedef struct {
-    char *path, *frequency, *events, *sampler, *delay, *pid, *duration;
+    char *path, *frequency, *events, *sampler, *delay, *pid, *duration, *max_pause;
     gboolean prove;
     char **prove_at, *prove_time, *prove_memory;
     gboolean stacks, no_trace, count;

@@ -35,7 +35,7 @@ void collector_init(Collector *collector, const Plan *plan, Profile *profile)
     *collector = (Collector){ .plan = plan,
                               .profile = profile,
                               .capture = capture_new_live(profile),
-                              .windows = windows_new(),
+                              .windows = windows_new(plan->max_pause_ns),
                               .unweighed = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
     collector->feed = perf_feed_new(profile, collector->capture);
     perf_feed_set_hook(collector->feed, keep_sample, collector);
@@ -137,8 +137,12 @@ void collector_apply(Collector *collector, const Note *note)
     perf_feed_advance(collector->feed, note->time_ns);
     if (note->kind == NOTE_NEWS)
         apply_news(collector, note->news);
-    else if (note->kind == NOTE_MAPS)
+    else if (note->kind == NOTE_MAPS && note->maps)
         capture_add_maps(collector->capture, note->pid, note->maps);
+    else if (note->kind == NOTE_MAPS)
+        capture_read_maps(collector->capture, note->pid);
+    else if (note->kind == NOTE_PREPARE)
+        windows_prepare(collector->windows, note);
     else if (note->kind == NOTE_NAME)
         perf_tasks_rename(perf_feed_tasks(collector->feed), (PerfTask){ note->pid, note->tid },
                           note->text);

@@ -10,7 +10,8 @@ typedef enum {
     NOTE_MAPS,
     NOTE_NAME,
     NOTE_SAMPLE,
-    NOTE_WINDOW, // it has run, and waits for windows_store()
+    NOTE_PREPARE, // a window is due in this process, and waits for windows_prepare()
+    NOTE_WINDOW,  // it has run, and waits for windows_store()
     NOTE_WARNING,
     NOTE_END, // the last
 } NoteKind;
@@ -20,7 +21,7 @@ typedef struct {
     pid_t pid, tid;
     uint64_t time_ns;      // when it was posted; the thread had not run on by then
     char *text;            // NOTE_NAME, NOTE_WARNING
-    Maps *maps;            // NOTE_MAPS, NOTE_WINDOW
+    Maps *maps;            // NOTE_WINDOW; NOTE_MAPS, unless the collector is to read them
     StackCopy *stack_copy; // NOTE_WINDOW, and NOTE_SAMPLE for -g
     union {
         TaskNews news;

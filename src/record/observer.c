@@ -4,11 +4,16 @@
 #include "base/clock.h"
 #include "target/task.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 
 #define SAMPLE_STACK_BYTES (16 << 10)
 // Without perf's records, nothing says when a thread is renamed or a library replaced.
 #define REFRESH_NS (200 * NS_PER_MS)
+// Of /proc/PID/maps, which the kernel writes at about this many bytes in a quarter of a
+// millisecond.
+#define QUICK_MAPS_BYTES (32 << 10)
+#define SLOW_MAPS_REFRESH_NS (2 * NS_PER_S)
 
 typedef struct {
     uint64_t span_ns; // CPU time since its last window
@@ -16,7 +21,7 @@ typedef struct {
 } ThreadBook;
 
 typedef struct {
-    uint64_t read_ns;
+    uint64_t refresh_ns;
     size_t count;
     struct {
         uint64_t start, end;
@@ -46,25 +51,47 @@ static bool holds(const CodeRanges *code, uint64_t runtime_addr)
     return false;
 }
 
+// NULL if there are too many to read within a limited pause.
+static Maps *read_few_maps(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+    g_autofree char *text = g_malloc0(QUICK_MAPS_BYTES + 1);
+    FILE *file = fopen(path, "re");
+    bool whole = file && fread(text, 1, QUICK_MAPS_BYTES, file) < QUICK_MAPS_BYTES;
+
+    if (file)
+        fclose(file);
+    return whole ? maps_parse(g_steal_pointer(&text)) : NULL;
+}
+
+// Without maps, any address may be code.
+static CodeRanges *code_ranges_of(const Maps *maps, uint64_t now_ns)
+{
+    CodeRanges *code = g_malloc0(sizeof *code + (maps ? maps->count : 1) * sizeof *code->ranges);
+
+    code->refresh_ns = now_ns + (maps ? REFRESH_NS : SLOW_MAPS_REFRESH_NS);
+    if (!maps)
+        code->ranges[code->count++].end = UINT64_MAX;
+    for (size_t i = 0; maps && i < maps->count; i++) {
+        code->ranges[code->count].start = maps->entries[i].start;
+        code->ranges[code->count].end = maps->entries[i].end;
+        code->count += (maps->entries[i].prot & PROT_EXEC) != 0;
+    }
+    return code;
+}
+
 // The process may be gone by the time that the collector gets to its sample.
 static void post_maps(Observer *observer, const ThreadStop *thread_stop, uint64_t now_ns)
 {
     CodeRanges *code = g_hash_table_lookup(observer->code, GINT_TO_POINTER(thread_stop->pid));
 
-    if (code && now_ns - code->read_ns < REFRESH_NS && holds(code, thread_stop->regs->rip))
+    if (code && now_ns < code->refresh_ns && holds(code, thread_stop->regs->rip))
         return;
 
-    Maps *maps = maps_read(thread_stop->tid, MAPS_PLAIN, NULL);
-    if (!maps)
-        return;
-    code = g_malloc0(sizeof *code + maps->count * sizeof *code->ranges);
-    code->read_ns = now_ns;
-    for (const MapsEntry *entry = maps->entries; entry < maps->entries + maps->count; entry++) {
-        code->ranges[code->count].start = entry->start;
-        code->ranges[code->count].end = entry->end;
-        code->count += (entry->prot & PROT_EXEC) != 0;
-    }
-    g_hash_table_insert(observer->code, GINT_TO_POINTER(thread_stop->pid), code);
+    Maps *maps = observer->setup.plan->max_pause_ns ? read_few_maps(thread_stop->tid)
+                                                    : maps_read(thread_stop->tid, MAPS_PLAIN, NULL);
+    g_hash_table_insert(observer->code, GINT_TO_POINTER(thread_stop->pid),
+                        code_ranges_of(maps, now_ns));
     notes_post(observer->setup.notes, (Note){ NOTE_MAPS, thread_stop->pid, .maps = maps });
 }
 
@@ -118,8 +145,8 @@ static void on_thread_stop(void *context, const ThreadStop *thread_stop)
     if (is_window_due(observer, thread_stop)) {
         ThreadBook *book = book_of(observer, thread_stop->tid);
 
-        windows_take(setup->windows, thread_stop, book->span_ns, setup->notes);
-        book->span_ns = 0;
+        if (windows_take(setup->windows, thread_stop, book->span_ns, setup->notes))
+            book->span_ns = 0;
     }
 }
 

@@ -168,7 +168,8 @@ bool plan_choose(const RecordOptions *options, Plan *plan, GError **error)
     *plan =
         (Plan){ .host = host_facts(),
                 .specs = perf_spec_parse(options->events ? options->events : "cpu-clock", error),
-                .windows = !options->no_trace };
+                .windows = !options->no_trace,
+                .max_pause_ns = options->max_pause_ns };
     if (!plan->specs || (!options->argv && !check_process(options->pid, plan, error)) ||
         !choose_sampler(options, plan, error))
         return false;

@@ -12,6 +12,7 @@ typedef struct {
     bool perf, user_only;
     bool traces; // uses ptrace
     bool windows;
+    uint64_t max_pause_ns; // 0 for no limit
     // Which samples come from the tracer.
     bool tracer_samples_user, tracer_samples_kernel;
     bool perf_is_crowded_out; // by the limits on descriptors or locked memory

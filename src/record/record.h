@@ -20,7 +20,8 @@ typedef struct {
     unsigned frequency_hz; // 0 for the sampler's default
     Sampler sampler;
     uint64_t delay_ns;
-    uint64_t duration_ns; // of an attachment; 0 for until the process ends or Ctrl-C
+    uint64_t duration_ns;  // of an attachment; 0 for until the process ends or Ctrl-C
+    uint64_t max_pause_ns; // of a thread, for a window; 0 for as long as the window takes
     bool stacks, no_trace;
     ProveOptions prove;
     bool count; // run the program again, and count

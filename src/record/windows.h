@@ -7,7 +7,8 @@
 
 typedef struct Windows Windows;
 
-Windows *windows_new(void);
+// `max_pause_ns` is 0 if a thread may be stopped for the whole of a window.
+Windows *windows_new(uint64_t max_pause_ns);
 // Offers the snapshots each thread that is stopped for a window. It may be NULL.
 void windows_offer_to(Windows *windows, SnapshotStore *snapshots);
 void windows_free(Windows *windows);
@@ -17,11 +18,14 @@ void windows_add_cpu(Windows *windows, uint64_t cpu_ns);
 // `thread_stop` is NULL if the thread is not stopped yet.
 bool windows_are_due(Windows *windows, const ThreadStop *thread_stop, uint64_t wall_ns);
 // Posts a note of the window, or a warning. `span_ns` is the CPU time that it stands for.
-void windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span_ns, Notes *notes);
+// False if it took none, in which case a later stop will.
+bool windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span_ns, Notes *notes);
 // Waits until the last window is stored. The sandbox dies with the supervisor's thread.
 void windows_await(Windows *windows);
 
-// For the collector. `window` has its thread and time.
+// For the collector.
+void windows_prepare(Windows *windows, const Note *note);
+// `window` has its thread and time.
 void windows_store(Windows *windows, const Note *note, Window window, Capture *capture,
                    Profile *profile);
 // Warns if many windows were lost.

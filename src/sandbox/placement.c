@@ -42,15 +42,26 @@ static bool is_free(const Maps *maps, uint64_t base_addr)
     return true;
 }
 
-bool placement_choose(pid_t tid, const Maps *maps, Placement *placement, GError **error)
+static bool read_user(pid_t tid, Placement *placement)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
     g_autofree char *status = NULL;
 
-    if (!g_file_get_contents(path, &status, NULL, error))
-        return false;
-    if (!maps->count || !effective_id(status, "\nUid:\t", &placement->uid) ||
-        !effective_id(status, "\nGid:\t", &placement->gid))
+    return g_file_get_contents(path, &status, NULL, NULL) &&
+           effective_id(status, "\nUid:\t", &placement->uid) &&
+           effective_id(status, "\nGid:\t", &placement->gid);
+}
+
+bool placement_has_user_of(const Placement *placement, pid_t tid)
+{
+    Placement now;
+
+    return read_user(tid, &now) && now.uid == placement->uid && now.gid == placement->gid;
+}
+
+bool placement_choose(pid_t tid, const Maps *maps, Placement *placement, GError **error)
+{
+    if (!maps->count || !read_user(tid, placement))
         return error_set(error, ERROR_FAILED, "thread %d has ended", tid);
     placement->base_addr = middle_of_largest_gap(maps);
     return is_free(maps, placement->base_addr) ||

@@ -12,3 +12,5 @@ typedef struct {
 bool placement_choose(pid_t tid, const Maps *maps, Placement *placement, GError **error);
 // Whether a sandbox that is there already will do in place of one at `wanted`.
 bool placement_suits(const Placement *present, const Placement *wanted, const Maps *maps);
+// Whether the thread still has its user and group.
+bool placement_has_user_of(const Placement *placement, pid_t tid);

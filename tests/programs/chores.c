@@ -155,6 +155,14 @@ CHORE idle(long count)
         CHECK(pthread_create(&(pthread_t){ 0 }, &small, rest, NULL) == 0);
 }
 
+// Neighbours differ in their protection, so that the kernel cannot merge them.
+CHORE mappings(long count)
+{
+    for (long i = 0; i < count; i++)
+        CHECK(mmap(NULL, PAGE, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+              MAP_FAILED);
+}
+
 // Threads come and go; prints how many timers the process is left with.
 CHORE relay(long count)
 {
@@ -223,7 +231,7 @@ int main(int argc, char **argv)
                    { "heap", heap },       { "plugin", plugin }, { "beside", beside },
                    { "threads", threads }, { "relay", relay },   { "children", children },
                    { "deaf", deaf },       { "ready", ready },   { "serve", serve },
-                   { "crash", crash },     { "idle", idle } };
+                   { "crash", crash },     { "idle", idle },     { "mappings", mappings } };
 
     for (int word = 1; word < argc; word++) {
         char *number = argv[word], *name = strsep(&number, "=");

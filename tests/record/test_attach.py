@@ -35,6 +35,14 @@ class WithPtrace(RecorderCase):
                 self.assertEqual(timers.read(), "")
         self.assert_ends_well(server)
 
+    def test_one_with_very_many_mappings_gets_its_names_and_windows(self):
+        server = self.start(self.compile("chores.c"), "mappings=20000", "ready", "serve=1")
+        recorder = self.start_recording("-p", int(server.stdout.readline()))
+        self.await_windows()
+        self.assert_ends_well(server)
+        self.assertEqual(recorder.wait(TIMEOUT_S), 0)
+        self.assertGreater(user_share_of(self.report(), function="spin", evidence="traced"), 0.5)
+
     def test_ctrl_c_ends_the_recording_and_not_the_server(self):
         server, pid = self.start_server()
         recorder = self.start_recording("-p", pid)

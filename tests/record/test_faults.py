@@ -118,6 +118,8 @@ class Programs(RecorderCase):
     def test_bad_options_are_named_before_it_starts(self):
         for words, message in [(["-F", "0"], "-F"), (["--delay", "1,5"], "seconds"),
                                (["-e", "cycels"], "no event 'cycels'"), (["-p", "1"], "not both"),
+                               (["--max-pause", "0"], "milliseconds"),
+                               (["--max-pause", "5", "--prove"], "cannot go with --max-pause"),
                                (["--duration", "1"], "needs -p"), (["-o", "no/x"], "no/x"),
                                (["--format", "xml"], "--format"), (["--output", "no/x"], "no/x"),
                                (["--format", "html", "-o", "x.html"], "use --output x.html"),

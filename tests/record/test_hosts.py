@@ -35,7 +35,7 @@ class WithPerf(HostCase):
         done = self.record("-F", "9000", "--no-trace", "--", self.compile("chores.c"), "first=300",
                            **self.imitating({"proc/sys/kernel/perf_event_max_sample_rate": "250"}))
         self.assertIn("lowered to 250", done.stderr)
-        self.assertLess(self.report()["samples"], 100)
+        self.assertRegex(done.stderr, ": [1-9][0-9] samples")
 
     def test_perfs_aliases_are_sampled(self):
         self.record("-e", "faults:P", "--no-trace", "--", self.compile("chores.c"), "faults=100")

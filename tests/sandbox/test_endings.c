@@ -109,6 +109,31 @@ static void test_the_budget_of_time(void)
     assert_ends(CODE("nop"), WINDOW_SYSCALL);
 }
 
+// The pause is over before the sandbox has run at all.
+static const WindowResult *window_after_pause(Subject *subject)
+{
+    WindowLimits limits = SUBJECT_LIMITS;
+
+    limits.pause_ns = 1;
+    g_assert_true(window_prepare(subject_runner(), subject->state.tid, NULL));
+    return subject_window(subject, limits);
+}
+
+static void test_after_the_pause_a_window_reads_on_but_writes_only_saved_pages(void)
+{
+    void *page = map(4096, PROT_READ | PROT_WRITE);
+    g_autoptr(Subject) reader = subject_new(CODE("1: add rax, [rdi]; inc rcx; jmp 1b"));
+    g_autoptr(Subject) writer = subject_new(CODE("1: inc qword ptr [rdi]; jmp 1b"));
+
+    writer->state.regs.rdi = (uintptr_t)page;
+    g_assert_true(window_after_pause(writer)->cut_by_pause);
+    g_assert_cmpint(writer->window.end, ==, WINDOW_BUDGET);
+    g_assert_cmpint(window_after_pause(writer)->end, ==, WINDOW_FULL); // the page is now saved
+    reader->state.regs.rdi = (uintptr_t)&reader;
+    g_assert_cmpint(window_after_pause(reader)->end, ==, WINDOW_FULL);
+    munmap(page, 4096);
+}
+
 static void test_faults(void)
 {
     assert_fails(CODE("nop; mov al, [8]"), WINDOW_FAULT,
@@ -214,5 +239,7 @@ int main(int argc, char **argv)
     g_test_add_func("/end/stack-growth", test_the_stack_can_grow);
     g_test_add_func("/end/vdso", test_the_vdso_reads_the_clock);
     g_test_add_func("/end/gone", test_a_thread_that_is_gone);
+    g_test_add_func("/endings/pause",
+                    test_after_the_pause_a_window_reads_on_but_writes_only_saved_pages);
     return g_test_run();
 }

@@ -22,8 +22,8 @@ static const SandboxRun *run_translated(const Subject *subject)
     sandbox_send(run.sandbox, (StubRequest){ .kind = STUB_CLEAR });
     code_cache_next_window(run.cache);
     mirror_begin(run.mirror, subject->state.tid, maps, SUBJECT_LIMITS.bytes);
-    sandbox_run_run(&run, &subject->state, TRACE_MAX_STEPS,
-                    clock_now_ns() + SUBJECT_LIMITS.time_ns);
+    sandbox_run_run(&run, &subject->state, TRACE_MAX_STEPS, clock_now_ns() + SUBJECT_LIMITS.time_ns,
+                    false);
     g_assert_cmpstr(run.reason, ==, NULL);
     g_assert_cmpint(run.end, ==, WINDOW_SYSCALL);
     return &run;

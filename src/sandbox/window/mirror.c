@@ -1,6 +1,7 @@
 #include "sandbox/window/mirror.h"
 
 #include "base/remote.h"
+#include "sandbox/window/hot_pages.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ struct Mirror {
     GHashTable *pages; // runtime address -> its copy in the pool
     pid_t tid;
     Maps *maps;
+    HotPages *hot;
+    bool maps_are_old, resumed;
 };
 
 typedef struct {
@@ -28,6 +31,7 @@ Mirror *mirror_new(uint8_t *pool)
     Mirror *mirror = g_new0(Mirror, 1);
 
     mirror->pool = pool;
+    mirror->hot = hot_pages_new();
     mirror->pages = g_hash_table_new(NULL, NULL);
     return mirror;
 }
@@ -36,6 +40,7 @@ void mirror_free(Mirror *mirror)
 {
     g_clear_pointer(&mirror->maps, maps_free);
     g_hash_table_unref(mirror->pages);
+    hot_pages_free(mirror->hot);
     g_free(mirror);
 }
 
@@ -46,7 +51,19 @@ void mirror_begin(Mirror *mirror, pid_t tid, Maps *maps, uint64_t limit_bytes)
     mirror->maps = maps;
     mirror->tid = tid;
     mirror->used_bytes = 0;
+    mirror->maps_are_old = mirror->resumed = false;
     mirror->limit_bytes = MIN(limit_bytes, SANDBOX_POOL_BYTES) & -STUB_PAGE_SIZE;
+}
+
+void mirror_save_hot_pages(Mirror *mirror)
+{
+    mirror->maps_are_old = true;
+    hot_pages_save(mirror->hot, mirror->tid);
+}
+
+void mirror_note_resumed(Mirror *mirror)
+{
+    mirror->resumed = true;
 }
 
 void mirror_warm_up(Mirror *mirror)
@@ -111,6 +128,19 @@ static uint64_t run_bytes(const Mirror *mirror, uint64_t page_addr, uint64_t ste
     return size;
 }
 
+// Ends a late chunk before its first saved page, which must get its own copy.
+static Chunk without_saved_pages(const Mirror *mirror, Chunk chunk, uint64_t page_addr)
+{
+    Chunk unsaved = { page_addr, page_addr + STUB_PAGE_SIZE };
+
+    while (unsaved.start > chunk.start &&
+           !hot_pages_find(mirror->hot, unsaved.start - STUB_PAGE_SIZE))
+        unsaved.start -= STUB_PAGE_SIZE;
+    while (unsaved.end < chunk.end && !hot_pages_find(mirror->hot, unsaved.end))
+        unsaved.end += STUB_PAGE_SIZE;
+    return unsaved;
+}
+
 // A fault costs as much as copying several pages, but pages around a random access are wasted. So
 // a chunk is as long as the copied run that it continues, upwards or downwards.
 static Chunk choose_chunk(const Mirror *mirror, const MapsEntry *entry, uint64_t page_addr)
@@ -139,6 +169,8 @@ static Chunk fill(const Mirror *mirror, const MapsEntry *entry, uint64_t page_ad
         return (Chunk){ page_addr, page_addr + read_clock_page(entry, page_addr, bytes) };
     Chunk chunk = choose_chunk(mirror, entry, page_addr);
 
+    if (mirror->resumed)
+        chunk = without_saved_pages(mirror, chunk, page_addr);
     chunk.end = chunk.start + remote_read(mirror->tid, chunk.start, bytes, chunk.end - chunk.start);
     if (chunk.end > page_addr)
         return chunk;
@@ -174,22 +206,53 @@ static MirrorResult keep(Mirror *mirror, Chunk chunk, bool writable, StubRequest
     return request->size ? MIRROR_COPIED : MIRROR_UNREADABLE;
 }
 
+static MirrorResult copy_mapped(Mirror *mirror, const MapsEntry *entry, uint64_t page_addr,
+                                StubRequest *request)
+{
+    const uint8_t *saved = mirror->resumed ? hot_pages_find(mirror->hot, page_addr) : NULL;
+    uint8_t *bytes = mirror->pool + mirror->used_bytes;
+    bool writable = entry->prot & PROT_WRITE;
+
+    if (!saved)
+        return keep(mirror, fill(mirror, entry, page_addr, bytes), writable && !mirror->resumed,
+                    request);
+    memcpy(bytes, saved, STUB_PAGE_SIZE);
+    return keep(mirror, (Chunk){ page_addr, page_addr + STUB_PAGE_SIZE }, writable, request);
+}
+
+// Memory that has been mapped since the maps were read is taken to be ordinary data.
+static const MapsEntry *entry_at(const Mirror *mirror, uint64_t page_addr, MapsEntry *guess)
+{
+    const MapsEntry *entry = maps_find(mirror->maps, page_addr);
+
+    if (!mirror->maps_are_old || (entry && entry->prot != PROT_NONE) ||
+        !remote_read(mirror->tid, page_addr, &(uint8_t){ 0 }, 1))
+        return entry;
+    *guess = (MapsEntry){ page_addr, page_addr + STUB_PAGE_SIZE, .prot = PROT_READ | PROT_WRITE,
+                          .path = "" };
+    return guess;
+}
+
 MirrorResult mirror_copy(Mirror *mirror, uint64_t runtime_addr, StubRequest *request)
 {
-    const MapsEntry *entry = maps_find(mirror->maps, runtime_addr);
     uint64_t page_addr = runtime_addr & -STUB_PAGE_SIZE;
-    uint8_t *bytes = mirror->pool + mirror->used_bytes;
+    MapsEntry guess;
+    const MapsEntry *entry = entry_at(mirror, page_addr, &guess);
+    bool writable = entry && entry->prot & PROT_WRITE, copied = copy_of(mirror, page_addr);
 
-    if (copy_of(mirror, page_addr) || (entry && entry->prot == PROT_NONE))
+    if (writable && mirror->maps_are_old)
+        hot_pages_note(mirror->hot, page_addr, copied);
+    if (mirror->resumed && (!entry || (writable && copied)))
+        return MIRROR_TOO_LATE;
+    if (copied || (entry && entry->prot == PROT_NONE))
         return MIRROR_FORBIDDEN;
     if (!entry && !stack_would_grow_to(mirror->maps, runtime_addr))
         return MIRROR_UNMAPPED;
     if (mirror->used_bytes >= mirror->limit_bytes)
         return MIRROR_FULL;
     if (entry)
-        return keep(mirror, fill(mirror, entry, page_addr, bytes), entry->prot & PROT_WRITE,
-                    request);
-    memset(bytes, 0, STUB_PAGE_SIZE);
+        return copy_mapped(mirror, entry, page_addr, request);
+    memset(mirror->pool + mirror->used_bytes, 0, STUB_PAGE_SIZE);
     return keep(mirror, (Chunk){ page_addr, page_addr + STUB_PAGE_SIZE }, true, request);
 }
 

@@ -10,6 +10,7 @@ typedef struct Mirror Mirror;
 typedef enum {
     MIRROR_COPIED,
     MIRROR_FULL,       // the limit is reached
+    MIRROR_TOO_LATE,   // the resumed thread has got there first, and changed or unmapped the page
     MIRROR_UNMAPPED,   // the program would fault there too
     MIRROR_FORBIDDEN,  // likewise, by the mapping's protection
     MIRROR_UNREADABLE, // it is mapped, but closed to other processes: a device, for one
@@ -20,6 +21,12 @@ void mirror_free(Mirror *mirror);
 
 // Starts an empty copy of the thread's memory. Takes over `maps`.
 void mirror_begin(Mirror *mirror, pid_t tid, Maps *maps, uint64_t limit_bytes);
+// For a thread that will resume before the window ends, and whose maps were read before it stopped.
+// Call it while the thread is stopped: it saves the writable pages that recent windows used.
+void mirror_save_hot_pages(Mirror *mirror);
+// The thread has resumed, and is making the stores that the sandbox has yet to make. From now on a
+// page that was not saved is copied read-only, since one that the window writes is already ahead.
+void mirror_note_resumed(Mirror *mirror);
 // Allocates the pages that the next copy is likely to need, which is much of the cost of copying.
 void mirror_warm_up(Mirror *mirror);
 

@@ -96,7 +96,8 @@ static bool serve_page_fault(SandboxRun *run, const StubReply *reply)
         sandbox_send(run->sandbox, request);
         return true;
     }
-    if (result == MIRROR_FULL)
+    run->too_late = result == MIRROR_TOO_LATE;
+    if (result == MIRROR_FULL || run->too_late)
         return end_out_of_budget(run, reply);
     g_autofree char *what =
         g_strdup_printf("touched 0x%" PRIx64 ", which %s", reply->fault_addr, problems[result]);
@@ -135,18 +136,19 @@ static bool serve(SandboxRun *run, const StubReply *reply, bool in_time)
     }
 }
 
-static void serve_until(SandboxRun *run, uint64_t deadline_ns)
+static void serve_until(SandboxRun *run, uint64_t deadline_ns, bool goes_on)
 {
-    SandboxAnswer answer;
+    SandboxAnswer answer = SANDBOX_BUSY;
     StubReply reply;
 
-    do
-        answer = sandbox_receive(run->sandbox, deadline_ns, &reply);
-    while (answer == SANDBOX_REPLIED && serve(run, &reply, clock_now_ns() < deadline_ns));
+    while ((!goes_on || clock_now_ns() < deadline_ns) &&
+           (answer = sandbox_receive(run->sandbox, deadline_ns, &reply)) == SANDBOX_REPLIED &&
+           serve(run, &reply, goes_on || clock_now_ns() < deadline_ns))
+        answer = SANDBOX_BUSY;
     if (answer == SANDBOX_GONE)
         end_broken(run);
     run->busy = answer == SANDBOX_BUSY;
-    run->sandbox->shared->stop_now = run->busy;
+    run->sandbox->shared->stop_now = run->busy && !goes_on;
 }
 
 // The two processes take turns thousands of times, and waking another CPU for each turn costs
@@ -164,15 +166,28 @@ static bool share_one_cpu(pid_t sandbox_pid, cpu_set_t *before)
 }
 
 void sandbox_run_run(SandboxRun *run, const ThreadState *state, uint32_t max_steps,
-                     uint64_t deadline_ns)
+                     uint64_t deadline_ns, bool goes_on)
 {
     cpu_set_t before;
     bool pinned = share_one_cpu(run->sandbox->pid, &before);
 
+    run->too_late = false;
     sandbox_load_state(run->sandbox, state);
     reset_progress(run->sandbox->shared, max_steps);
     sandbox_send(run->sandbox, (StubRequest){ .kind = STUB_RUN });
-    serve_until(run, deadline_ns);
+    serve_until(run, deadline_ns, goes_on);
+    if (pinned)
+        sched_setaffinity(0, sizeof before, &before);
+}
+
+void sandbox_run_go_on(SandboxRun *run, uint64_t deadline_ns)
+{
+    cpu_set_t before;
+    bool pinned = run->busy && share_one_cpu(run->sandbox->pid, &before);
+
+    mirror_note_resumed(run->mirror);
+    if (run->busy)
+        serve_until(run, deadline_ns, false);
     if (pinned)
         sched_setaffinity(0, sizeof before, &before);
 }

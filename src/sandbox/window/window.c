@@ -1,5 +1,6 @@
 #include "sandbox/window/window.h"
 
+#include "base/error.h"
 #include "sandbox/window/log_reader.h"
 #include "sandbox/window/run.h"
 #include "sandbox/window/spin.h"
@@ -10,6 +11,8 @@ struct WindowRunner {
     SandboxRun run; // its sandbox, mirror and cache come and go together
     uint64_t fs_base, gs_base;
     uint32_t max_steps;
+    Maps *maps;
+    uint64_t after_pause_ns; // that the window may run on for
 };
 
 WindowRunner *window_runner_new(void)
@@ -27,6 +30,7 @@ static void drop_sandbox(SandboxRun *run)
 void window_runner_free(WindowRunner *runner)
 {
     drop_sandbox(&runner->run);
+    maps_free(runner->maps);
     g_free(runner->run.reason);
     g_free(runner);
 }
@@ -49,31 +53,55 @@ static bool provide_sandbox(SandboxRun *run, pid_t tid, const Maps *maps, GError
     return true;
 }
 
+static bool read_maps(WindowRunner *runner, pid_t tid, GError **error)
+{
+    maps_free(runner->maps);
+    runner->maps = maps_read(tid, MAPS_PLAIN, error);
+    return runner->maps && provide_sandbox(&runner->run, tid, runner->maps, error);
+}
+
 bool window_prepare(WindowRunner *runner, pid_t tid, GError **error)
 {
-    g_autoptr(Maps) maps = maps_read(tid, MAPS_PLAIN, error);
-
-    if (!maps || !provide_sandbox(&runner->run, tid, maps, error))
+    if (!read_maps(runner, tid, error))
         return false;
     mirror_warm_up(runner->run.mirror);
+    // Freeing the last window's maps takes time too.
+    mirror_begin(runner->run.mirror, tid, maps_ref(runner->maps), 0);
     return true;
+}
+
+static bool is_prepared(const WindowRunner *runner, pid_t tid, GError **error)
+{
+    const Sandbox *sandbox = runner->run.sandbox;
+
+    return (runner->maps && sandbox && placement_has_user_of(&sandbox->placement, tid)) ||
+           error_set(error, ERROR_FAILED, "thread %d has ended or changed its user", tid);
 }
 
 bool window_run(WindowRunner *runner, const ThreadState *state, const WindowLimits *limits,
                 GError **error)
 {
-    uint64_t deadline_ns = clock_now_ns() + limits->time_ns;
-    g_autoptr(Maps) maps = maps_read(state->tid, MAPS_PLAIN, error);
+    uint64_t pause_ns = MIN(limits->pause_ns ?: limits->time_ns, limits->time_ns);
+    uint64_t deadline_ns = clock_now_ns() + pause_ns;
     SandboxRun *run = &runner->run;
 
-    if (!maps || !provide_sandbox(run, state->tid, maps, error))
+    if (limits->pause_ns ? !is_prepared(runner, state->tid, error)
+                         : !read_maps(runner, state->tid, error))
         return false;
     runner->fs_base = state->regs.fs_base;
     runner->gs_base = state->regs.gs_base;
     runner->max_steps = MIN(limits->steps, TRACE_MAX_STEPS);
-    mirror_begin(run->mirror, state->tid, g_steal_pointer(&maps), limits->bytes);
-    sandbox_run_run(run, state, runner->max_steps, deadline_ns);
+    runner->after_pause_ns = limits->time_ns - pause_ns;
+    mirror_begin(run->mirror, state->tid, maps_ref(runner->maps), limits->bytes);
+    if (limits->pause_ns)
+        mirror_save_hot_pages(run->mirror);
+    sandbox_run_run(run, state, runner->max_steps, deadline_ns, runner->after_pause_ns);
     return true;
+}
+
+Maps *window_maps(const WindowRunner *runner)
+{
+    return maps_ref(runner->maps);
 }
 
 // For a window of which no step can be trusted.
@@ -125,7 +153,10 @@ void window_finish(WindowRunner *runner, WindowSiteFunc *site_of, void *context,
                    WindowResult *result)
 {
     SandboxRun *run = &runner->run;
+    uint64_t start_ns = clock_now_ns();
 
+    if (runner->after_pause_ns)
+        sandbox_run_go_on(run, start_ns + runner->after_pause_ns);
     sandbox_run_settle(run);
     *result = (WindowResult){
         .trace = trace_new(),
@@ -133,6 +164,8 @@ void window_finish(WindowRunner *runner, WindowSiteFunc *site_of, void *context,
         .syscall = -1,
         .reason = g_steal_pointer(&run->reason),
         .copied_bytes = mirror_copied_bytes(run->mirror),
+        .after_pause_ns = runner->after_pause_ns ? clock_now_ns() - start_ns : 0,
+        .cut_by_pause = run->too_late,
     };
     read_trace(runner, site_of, context, result);
     refine_end(runner, result);
