@@ -90,6 +90,7 @@ typedef struct {
     const char *text; // the instruction as printed
     uint32_t line;    // of the input, from 1
     bool has_address; // if not, the site's elf_addr only gives the order
+    bool is_entry;    // it is known to be its function's first instruction
     SiteId next;      // NO_ID before a gap
     SiteId target;    // NO_ID if it is not in the listing
 } ListingRow;

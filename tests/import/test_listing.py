@@ -13,6 +13,12 @@ DIVIDE = """\
     4.00 :   401132:   div    %rsi
    95.50 :   401135:   mov    %rdx,%rax
 """
+LLVM_MCA = """\
+[1]    [2]    [3]    [4]    [5]    [6]    Instructions:
+ 1      0     0.25                        xorl\t%edx, %edx
+ 32     76    10.00                 U     divq\t%rsi
+ 1      1     0.25                        movq\t%rdx, %rax
+"""
 
 
 class ListingCase(Case):
@@ -165,6 +171,11 @@ class Damage(ListingCase):
         report = self.read('Address,Assembly,Samples\n0x10,"add eax,\nebx",30\n0x12,ret,10\n')
         self.assertEqual(self.raw_shares(report), {"0x10": 0.75, "0x12": 0.25})
 
+    def test_a_cell_that_is_no_number_is_named(self):
+        for cell in ("#DIV/0!", "n/a", "１２"):
+            report = self.read(f"Assembly,Samples\ndiv rsi,-\ninc rax,{cell}\nret,10\n")
+            self.assertIn(f"no samples: 1, the first on line 3 (`{cell}`)", report["warnings"][0])
+
     def test_an_unknown_mnemonic_keeps_its_samples(self):
         report = self.read(DIVIDE.replace("mov ", "frob"))
         self.assertEqual(self.raw_shares(report)["0x401135"], 0.955)
@@ -179,15 +190,107 @@ class Damage(ListingCase):
         self.assertEqual(report["warnings"], [])
 
 
+class SelfChecks(ListingCase):
+    HEADING = " Percent | Source code & Disassembly of a for cycles (8000 samples)\n"
+
+    def warnings(self, text):
+        return " ".join(self.read(text)["warnings"])
+
+    def test_unknown_columns_are_passed_over(self):
+        for row in (" a.c:12  95.50 :   401135:   mov    %rdx,%rax",
+                    " /src/add.c:12  95.50 :   401135:   mov    %rdx,%rax",
+                    "   95.50 :   401135:  |AAA |B+ |-  |  mov    %rdx,%rax",
+                    "   95.50 :   401135:  hot  mov    %rdx,%rax"):
+            with self.subTest(row):
+                report = self.read(self.HEADING + "".join(DIVIDE.splitlines(True)[:2]) + row)
+                self.assertEqual(self.raw_shares(report)["0x401135"], 0.955)
+                self.assertEqual((report["events"][0]["samples"], report["warnings"]), (8000, []))
+
+    def test_a_stray_separator_changes_nothing(self):
+        rows = [line.split()[::3] + line.split()[4:] for line in DIVIDE.splitlines()]
+        shapes = [f"{{}} {sign} {{}} {{}}" for sign in ';#xI/"_¦']
+        for shape in shapes + ["{};{} {}", "{} : {} {}¦", "{} : {} ¦ {}", "{} : {} {}\\"]:
+            with self.subTest(shape):
+                report = self.read("".join(shape.format(*row) + "\n" for row in rows))
+                self.assert_culprit(report, ["line:2"], "divide")
+                self.assertEqual(report["warnings"], [])
+
+    def test_rows_are_compared_with_the_heading_and_with_100_percent(self):
+        counts = "  10 : 1000: div %rsi\n 1990 : 1003: inc %rax\n"
+        for text, warning in (
+            (self.HEADING + counts, "line 2 on add up to 25% of the 8,000 samples"),
+            (self.HEADING + DIVIDE.replace("95.50", "11.50"), "16% of the 8,000 samples"),
+            (self.HEADING + DIVIDE.replace(" 4.00", "54.00"), "150% .* repeated or misread"),
+            (DIVIDE.replace("95.50", "35.50"), "add up to 40%. .* shares are of these rows only"),
+        ):
+            with self.subTest(warning):
+                self.assertRegex(self.warnings(text), warning)
+        self.assertEqual(self.warnings(self.HEADING + counts.replace("1990", "7990")), "")
+        self.assertEqual(self.warnings("Assembly,CPU Time\ndiv rsi,0.1\ninc rax,4.3\n"), "")
+
+    def test_prose_is_never_a_row(self):
+        bare = "0.50% xor %edx,%edx\n4.00% div %rsi\n95.50% mov %rdx,%rax\n"
+        for prose in ("Odd, since the divisor is the same 90% of the time, or so.",
+                      "and yet, it takes 90% of the time", "loop takes 90%", "call it 90.5%",
+                      "90% of the time, the divisor is 7", "900 samples, more or less"):
+            for text in (DIVIDE + prose, f"{prose}\n\n{DIVIDE}", f"{bare}\n{prose}"):
+                with self.subTest(text):
+                    shares = [row["raw_share"] for row in self.read(text)["instructions"]]
+                    self.assertEqual(sorted(round(share, 3) for share in shares),
+                                     [0.005, 0.04, 0.955])
+
+    def test_a_word_that_is_no_instruction_is_dropped_and_leaves_a_gap(self):
+        report = self.read("  1.00 │ div %rsi\n 60.00 │ A\n 39.00 │ mov %rdx,%rax\n")
+        self.assertRegex(report["warnings"][0], r"left out: 1, the first on line 2 \(`A`\)")
+        self.assert_culprit(report, ["line:3"], "unknown")
+
+    def test_a_banner_in_another_language_is_no_source_line(self):
+        function = "         : 5    0000000000401130 <mod>:\n"
+        for above in ("         : 3    Déassemblage de la section .text :\n",
+                      "         : 3    .text 节的反汇编：\n",
+                      "         : 1    /bin/a:     Dateiformat elf64-x86-64\n",
+                      "         : 3    Desensamblado de la sección hot:\n" + function):
+            with self.subTest(above):
+                culprit = self.read(above + DIVIDE)["findings"][0]["instructions"][0]
+                self.assertIsNone(culprit["line"])
+
+    def test_an_indirect_call_reaches_a_function_but_not_a_region_of_one(self):
+        text = ("0000000000001000 <caller>:\n 2.00 : 1000: mov (%rdi),%rax\n"
+                " 3.00 : 1003: call *0x8(%rax)\n 1.00 : 1006: jmp 1000\n"
+                "{:016x} <callee>:\n 93.00 : 2040: inc %rbx\n 1.00 : 2043: ret\n")
+        for start, function in ((0x2040, "caller"), (0x2000, "callee")):
+            culprit = self.read(text.format(start))["findings"][0]["instructions"][0]
+            self.assertEqual(culprit["function"], function)
+
+    def test_estimates_beside_a_profile_are_left_out(self):
+        report = self.read(f"{DIVIDE}\n{LLVM_MCA}")
+        self.assertEqual(self.raw_shares(report)["0x401135"], 0.955)
+        self.assertIn("estimated costs", report["warnings"][0])
+
+
 class Refusals(ListingCase):
     def test_each_names_its_cause(self):
         for text, cause in (
             ("Dear all,\nwhy is my program slow?\n", "no instructions"),
             ("  401130: xor %edx,%edx\n  401132: ret\n", "no samples"),
             (" 72.06 : ae0: ldr d30, [x0]\n  5.88 : ae4: add x0, x0, #0x4\n", "other architect"),
+            (" 72.06 : ae0: ld a5,0(a0)\n 27.94 : ae4: addi a0,a0,8\n", "other architect"),
+            (" 72.06 : ae0: lwz r9,0(r3)\n 27.94 : ae4: addi r3,r3,4\n", "other architect"),
+            (" 72.06 : 1000: frob %rax\n 27.94 : 1003: nix %rbx\n", "2 of its 2 rows cannot"),
+            (LLVM_MCA, "estimated costs"),
+            (LLVM_MCA.split("\n", 1)[1], "do not look like samples"),
+            ("Instruction,Latency,Throughput\ndiv rsi,14,10\ninc rax,1,0.25\n", "estimated costs"),
+            ("  1\txor %edx,%edx\n  2\tdiv %rsi\n  3\tinc %rax\n  4\tret\n", "not look like"),
+            ("  prog  812 [001]  93.104112:  250000 cpu-clock:  401135 mod+0x5 (/a/prog)\n",
+             "`perf script`. Supply the perf.data"),
+            ("# callgrind format\nevents: Ir\nfn=mod\n0x401135 12 900\n", "callgrind.*unskid run"),
+            ("ROUTINE ======================== main.mod in /a/main.go\n"
+             "     3.80s      3.80s     21:\treturn a % b\n", "`pprof -disasm"),
+            ("    95.50%  prog  prog  [.] mod\n", "`perf report`.* Supply the perf.data"),
+            ("prog;main;mod 912\n", "folded stacks"),
             (DIVIDE + "x" * 70_000, "line 4 is longer than 64 KiB"),
             (DIVIDE + "\n" * 1_000_000, "more than 1,000,000 lines"),
             (DIVIDE + "x" * (64 << 20), "at most 64 MiB"),
         ):
             with self.subTest(cause):
-                self.assertIn(cause, self.unskid("report", "-", input=text, status=1).stderr)
+                self.assertRegex(self.unskid("report", "-", input=text, status=1).stderr, cause)

@@ -81,6 +81,15 @@ class Events(PerfCase):
                                   [1, 3])
         self.assertEqual(shares_of(report), {("/missing/app", "0x10"): 0.25,
                                              ("/missing/app", "0x20"): 0.75})
+        self.assertEqual(report["event"], "cpu_atom/cycles/ + cpu_core/cycles/")
+
+    def test_a_file_without_samples_is_not_blamed_on_the_program(self):
+        whole = perf.as_file([CLOCK], START)
+        unfinished = whole[:48] + bytes(8) + whole[56:]  # perf writes the data's size last
+        for data, reason in ((whole, "perf recorded none"), (unfinished, "ends before the first")):
+            report = self.read(data)
+            self.assert_warns(report, reason)
+            self.assertNotIn("CPU time", " ".join(report["warnings"]))
 
     def test_a_stream_can_name_an_event_later(self):
         update = perf.record(78, words(2, CLOCK.id) + perf.padded("cpu-clock:u"))

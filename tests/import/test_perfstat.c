@@ -37,13 +37,15 @@ static void test_digit_grouping(void)
     static const char *const numbers[] = {
         "71779954",   "71,779,954",           "71.779.954",           "71 779 954",
         "71'779'954", "7,17,79,954",          "71\u202f779\u202f954", "71\u00a0779\u00a0954",
-        "7177,9954",  "71\u2019779\u2019954",
+        "7177,9954",  "71\u2019779\u2019954", "７１７７９９５４",     "71779954.0",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         g_autofree char *text = g_strdup_printf(HEADING "   %s      r81d0   \r\n", numbers[i]);
+        g_autofree char *cells = g_strdup_printf("%s;;r81d0;17;100.00;;\n", numbers[i]);
 
         expect(text, "r81d0=71779954");
+        expect(cells, "r81d0=71779954");
     }
     expect("1.234 branches\n1.234,56 msec task-clock\n12.345678 task-clock (msec) # 0.9 CPUs\n",
            "branches=1234 task-clock=1234.56 task-clock=12.345678");

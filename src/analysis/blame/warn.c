@@ -22,9 +22,10 @@ static void warn_of_few_samples(Report *report)
 {
     if (!report_counts_samples(report) || report->samples >= REPORT_FEW_SAMPLES)
         return;
-    if (!report->samples && report->profile->run.origin == ORIGIN_RECORDING &&
-        !report->profile->run.finished)
+    if (!report->samples && !report->profile->run.finished)
         warn(report, "There are no samples: the recording ends before the first.");
+    else if (!report->samples && report->profile->run.origin == ORIGIN_PERF_DATA)
+        warn(report, "There are no samples: perf recorded none.");
     else if (!report->samples)
         warn(report, "There are no samples: the program used too little CPU time to be profiled.");
     else

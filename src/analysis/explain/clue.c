@@ -23,6 +23,9 @@ static const struct {
                      "event.",
                      false },
     [CLUE_EXACT] = { "The samples are precise: they name this instruction itself.", false },
+    [CLUE_EXACT_MISSES] = { "The samples are precise, and this branch has an even larger share of "
+                            "the branch misses that were sampled with them.",
+                            false },
     [CLUE_POSITION] = { "It runs just before the samples, and that is the only evidence.", false },
     [CLUE_RETURN] = { "The samples land where this call returns, so the time probably belongs to "
                       "the end of the function that it calls, which is not in the profile.",
@@ -37,7 +40,7 @@ static const char *settling_run(const Profile *profile, Clue clue)
 {
     if (clue == CLUE_EVENT)
         return "Precise samples (`:pp` after the event's name) would settle it.";
-    if (clue == CLUE_EXACT || profile->windows->len)
+    if (clue == CLUE_EXACT || clue == CLUE_EXACT_MISSES || profile->windows->len)
         return NULL;
     return profile->run.origin == ORIGIN_RECORDING
                ? "A recording with trace windows would settle it."

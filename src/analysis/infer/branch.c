@@ -129,10 +129,41 @@ static bool has_recorded_misses(const Profile *profile)
     return false;
 }
 
+static bool is_miss_tally(const Profile *profile, const Tally *tally)
+{
+    return profile_event(profile, tally->sample.event)->kind == EVENT_BRANCH_MISS;
+}
+
+static void share_out_misses(const Graph *graph)
+{
+    const GPtrArray *tallies = graph->profile->tallies;
+    double total = 0;
+
+    for (guint i = 0; i < tallies->len; i++) {
+        const Tally *tally = tallies->pdata[i];
+
+        total += is_miss_tally(graph->profile, tally) ? tally->weight : 0;
+    }
+    for (guint i = 0; total > 0 && i < tallies->len; i++) {
+        const Tally *tally = tallies->pdata[i];
+        Vertex *vertex = graph_vertex(graph, tally->sample.site);
+
+        if (vertex && is_miss_tally(graph->profile, tally))
+            vertex->miss_share += tally->weight / total;
+    }
+}
+
+bool branch_draws_misses(const Vertex *vertex)
+{
+    return (vertex->insn->flow == FLOW_CONDITIONAL || vertex->insn->indirect) &&
+           vertex->miss_share > vertex->share;
+}
+
 void branches_judge(Graph *graph, bool exact)
 {
     bool recorded = has_recorded_misses(graph->profile);
 
+    share_out_misses(graph);
     for (guint i = 0; i < graph->vertices->len; i++) {
         const Vertex *vertex = graph->vertices->pdata[i];
 

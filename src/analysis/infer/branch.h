@@ -7,7 +7,10 @@
 
 #include "analysis/infer/graph.h"
 
-// Sets every edge's `suspicion` and `miss_rate`. `exact` says that the samples are precise.
+// Sets every edge's `suspicion` and `miss_rate`, and every vertex's `miss_share`. `exact` says that
+// the samples are precise.
 void branches_judge(Graph *graph, bool exact);
 // The part of a vertex's share beyond that of the code after it; 0 unless it stands out clearly.
 double branch_heat_fraction(const Graph *graph, const Vertex *vertex);
+// Whether it is a branch with a larger share of the sampled mispredictions than of the time.
+bool branch_draws_misses(const Vertex *vertex);

@@ -172,7 +172,7 @@ void graph_free(Graph *graph)
     g_free(graph);
 }
 
-// A listing's functions may share addresses.
+// A listing's functions may share addresses, and it may show them only from the middle on.
 Vertex *graph_entry_of(const Graph *graph, const Vertex *vertex)
 {
     const Profile *profile = graph->profile;
@@ -182,5 +182,8 @@ Vertex *graph_entry_of(const Graph *graph, const Vertex *vertex)
         return NULL;
     uint64_t start = profile_function(profile, site->function)->elf_addr;
     Vertex *entry = graph_vertex(graph, profile_find_site(profile, site->object, start));
-    return entry && profile_site(profile, entry->site)->function == site->function ? entry : NULL;
+    if (!entry || profile_site(profile, entry->site)->function != site->function)
+        return NULL;
+    const ListingRow *row = profile_listing_row(profile, entry->site);
+    return !row || row->is_entry ? entry : NULL;
 }

@@ -49,12 +49,13 @@ struct Vertex {
     SiteId site;
     const Insn *insn;
     Edge *out, *in;
-    Vertex *next;     // along its EDGE_NEXT, or NULL
-    double share;     // of the samples, that landed here
-    double frequency; // of execution, in a unit that only compares vertices
-    uint32_t reach;   // how many more instructions to decode beyond it
-    uint32_t trace;   // the latest synthetic one that ran it
-    bool loops;       // a trace ran it twice
+    Vertex *next;      // along its EDGE_NEXT, or NULL
+    double share;      // of the samples, that landed here
+    double miss_share; // of the samples of a branch-miss event that was recorded alongside
+    double frequency;  // of execution, in a unit that only compares vertices
+    uint32_t reach;    // how many more instructions to decode beyond it
+    uint32_t trace;    // the latest synthetic one that ran it
+    bool loops;        // a trace ran it twice
     Accesses accesses;
 };
 

@@ -184,7 +184,9 @@ static void blame_exact(Inference *inference, const Landing *landing)
 {
     Candidates *candidates = &inference->candidates;
     const Vertex *landed = candidates->graph->of_site[landing->site];
-    Suspect named = suspect_named(candidates, landed);
+    Suspect named = branch_draws_misses(landed)
+                        ? (Suspect){ landed, CAUSE_BRANCH_MISS, CLUE_EXACT_MISSES, 1 }
+                        : suspect_named(candidates, landed);
     double pile = branch_heat_fraction(candidates->graph, landed);
 
     candidates_add(candidates, named);

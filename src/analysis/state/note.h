@@ -10,19 +10,20 @@
 
 // Why an instruction is suspected.
 typedef enum {
-    CLUE_MODEL,       // the synthetic trace spends its time there
-    CLUE_SLOW,        // it is slow by its nature
-    CLUE_ACCESS,      // its load or store is just before the samples
-    CLUE_OLDER_STORE, // its store may hold up the one just before the samples
-    CLUE_FEEDS,       // the instruction with the samples needs what it loads
-    CLUE_ASSIST,      // it is just before the samples, and some values make it slow
-    CLUE_BRANCH,      // the samples are just past it
-    CLUE_FAR_JUMP,    // likewise, and it cannot be mispredicted
-    CLUE_EVENT,       // it is the nearest that can cause the event
-    CLUE_EXACT,       // the samples name it
-    CLUE_POSITION,    // it ran just before the samples, and nothing else is known
-    CLUE_RETURN,      // the samples are where it returns to
-    CLUE_NO_WAY_IN,   // the samples are on it, and what ran before is not known
+    CLUE_MODEL,        // the synthetic trace spends its time there
+    CLUE_SLOW,         // it is slow by its nature
+    CLUE_ACCESS,       // its load or store is just before the samples
+    CLUE_OLDER_STORE,  // its store may hold up the one just before the samples
+    CLUE_FEEDS,        // the instruction with the samples needs what it loads
+    CLUE_ASSIST,       // it is just before the samples, and some values make it slow
+    CLUE_BRANCH,       // the samples are just past it
+    CLUE_FAR_JUMP,     // likewise, and it cannot be mispredicted
+    CLUE_EVENT,        // it is the nearest that can cause the event
+    CLUE_EXACT,        // the samples name it
+    CLUE_EXACT_MISSES, // likewise, and so do those of a branch-miss event
+    CLUE_POSITION,     // it ran just before the samples, and nothing else is known
+    CLUE_RETURN,       // the samples are where it returns to
+    CLUE_NO_WAY_IN,    // the samples are on it, and what ran before is not known
     CLUE_COUNT,
 } Clue;
 

@@ -100,6 +100,21 @@ static bool has_event(const Report *report, const char *wanted, EventId id)
                                    event_names_are_twins(chosen, name));
 }
 
+// The heading must not credit one kind of core with the samples of both.
+static void name_pooled_events(Report *report, const bool *chosen)
+{
+    g_autoptr(GString) names = g_string_new("");
+
+    for (EventId id = 0; id < report->profile->events->len; id++) {
+        const Event *event = profile_event(report->profile, id);
+
+        if (chosen[id] && id != report->event && event->samples)
+            g_string_append_printf(names, " + %s", event->name);
+    }
+    if (names->len)
+        report->event_name = g_intern_string(g_string_prepend(names, report->event_name)->str);
+}
+
 static void choose_tallies(Report *report, const ReportOptions *options)
 {
     const Profile *profile = report->profile;
@@ -107,6 +122,7 @@ static void choose_tallies(Report *report, const ReportOptions *options)
 
     for (EventId id = 0; id < profile->events->len; id++)
         chosen[id] = has_event(report, options->event, id);
+    name_pooled_events(report, chosen);
     for (guint i = 0; i < profile->tallies->len; i++) {
         Tally *tally = profile->tallies->pdata[i];
 

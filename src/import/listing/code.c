@@ -91,6 +91,16 @@ static FunctionId add_function(const CodeBuilder *builder, const Section *sectio
                                 (Function){ builder->object, start, span + 1, section->function });
 }
 
+// A listing may show only a region of a function, as JMH's do, and nothing calls a region.
+static bool begins_at_entry(const Section *section)
+{
+    const ListingEntry *first = section_entry(section, 0);
+
+    if (section->start && section->has_addresses)
+        return first->row.address == g_ascii_strtoull(section->start, NULL, 16);
+    return section->is_whole && !first->after_gap;
+}
+
 static void add_sites(CodeBuilder *builder, const Section *section)
 {
     FunctionId function = add_function(builder, section);
@@ -101,7 +111,8 @@ static void add_sites(CodeBuilder *builder, const Section *section)
         Site site = { address_of(builder, section, entry), builder->object, function,
                       .frame = frame_of(builder, section, entry) };
         ListingRow row = { profile_intern(builder->profile, entry->row.text), entry->row.line,
-                           .has_address = section->has_addresses };
+                           .has_address = section->has_addresses,
+                           .is_entry = !i && begins_at_entry(section) };
 
         set_code(builder, &entry->row, &site);
         entry->site = profile_add_site(builder->profile, site);

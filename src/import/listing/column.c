@@ -59,10 +59,13 @@ static FigureColumn read_column(const Section *section, const Row *fullest, size
                             .kind = kind_of_column(section, fullest, index) };
 
     for (guint i = 0; i < section->entries->len; i++) {
-        const Figure *figure = figure_in_column(&section_entry(section, i)->row, fullest, index);
+        const Row *row = &section_entry(section, i)->row;
+        const Figure *figure = figure_in_column(row, fullest, index);
 
         if (!figure || figure->value <= 0)
             continue;
+        column.is_percent |= figure->has_percent_sign ||
+                             (column.kind == FIGURE_FRACTION && row->has_bar && !section->is_table);
         bool grouped = figure->kind == FIGURE_AMBIGUOUS && column.kind == FIGURE_WHOLE;
         double value = column.values[i] = figure->value * (grouped ? THOUSAND : 1);
         column.least = column.sum > 0 ? MIN(column.least, value) : value;

@@ -8,6 +8,7 @@ typedef struct {
     double sum, least; // the least above zero
     guint peak;        // the entry with the most
     FigureKind kind;   // never FIGURE_AMBIGUOUS
+    bool is_percent;   // its figures have the sign, or are fractions before a bar, as perf's are
 } FigureColumn;
 
 // FigureColumn, from left to right.

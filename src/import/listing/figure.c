@@ -93,6 +93,7 @@ const char *figure_parse(const char *text, Figure *figure)
     bool may_group = digits.marks == 1 && digits.point > text && digits.point - text <= 3 &&
                      end - digits.point == 4 && *text != '0' && end == digits.end;
     figure->value = value_of(text, number_end, digits.point) * scale;
+    figure->has_percent_sign = end[-1] == '%';
     figure->kind = may_group                           ? FIGURE_AMBIGUOUS
                    : g_ascii_isalpha(end[-1])          ? FIGURE_TIME
                    : digits.point || end != digits.end ? FIGURE_FRACTION

@@ -1,6 +1,7 @@
 // A number beside an instruction, however its tool and locale spell it.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef struct {
     double value;      // a time is in seconds
     uint32_t position; // orders the columns of its row
     FigureKind kind;
+    bool has_percent_sign;
 } Figure;
 
 // Returns the end of the figure that `text` starts with, or NULL if its first word is none.

@@ -3,17 +3,10 @@
 #define MAX_MATCHED_BYTES 2048 // bounds the patterns' backtracking
 
 static const char *const group_names[FACT_COUNT] = {
-    [FACT_EVENTS] = "events",
-    [FACT_COLUMN_EVENT] = "column",
-    [FACT_SAMPLES] = "samples",
-    [FACT_OBJECT] = "object",
-    [FACT_FUNCTION] = "function",
-    [FACT_TOTAL] = "total",
-    [FACT_GLOBAL] = "global",
-    [FACT_FILE] = "file",
-    [FACT_LINE] = "line",
-    [FACT_START] = "start",
-    [FACT_CUMULATIVE] = "cumulative",
+    [FACT_EVENTS] = "events", [FACT_COLUMN_EVENT] = "column", [FACT_SAMPLES] = "samples",
+    [FACT_OBJECT] = "object", [FACT_FUNCTION] = "function",   [FACT_TOTAL] = "total",
+    [FACT_GLOBAL] = "global", [FACT_FILE] = "file",           [FACT_LINE] = "line",
+    [FACT_START] = "start",   [FACT_WHOLE] = "whole",         [FACT_CUMULATIVE] = "cumulative",
 };
 
 // The first pattern that matches the start of a line decides.
@@ -34,14 +27,17 @@ static const char *const patterns[] = {
     "(?:(?:\\d+|Percent|Samples)[\\s│]+)?(?<start>0x[[:xdigit:]]+|[[:xdigit:]]{6,16}) "
     "<(?<function>[^+].*)>:\\s*(?:/\\*.*|[^\\w\\s]*)$",
     "(?:\\d+\\s+)?(?:Disassembly of section |\\S+:\\s+file format )",
+    // The same two banners in any language: the names of sections and formats are not translated.
+    "(?:[^;=(){}]*\\s)?\\.(?:text|init|fini|plt)\\b[^;=(){}]*(?::|：)\\s*$",
+    "[^;=(){}]*\\b(?:elf(?:32|64)|pei?)-(?:x86-64|i386)\\b[^;=(){}]*$",
     "(?:\\d+ +)?(?:; )?(?<file>/[^ :]+|[\\w./+-]+\\.\\w+):(?<line>\\d+)(?: \\(discriminator "
     "\\d+\\))?\\s*$",
     // gdb
-    "Dump of assembler code for function (?<function>.+):",
+    "(?<whole>Dump) of assembler code for function (?<function>.+):",
     // opannotate
     "Counted (?<column>\\S+) events",
     // pprof
-    "ROUTINE =+ (?<function>.*\\S)",
+    "(?<whole>ROUTINE) =+ (?<function>.*\\S)",
     "\\S+ +\\S+ (?:samples )?\\(flat, (?<cumulative>cum)(?:ulative)?\\)",
     // JMH
     "Column \\d+: (?<column>\\S+) \\(\\d+ events\\)",

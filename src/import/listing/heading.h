@@ -11,9 +11,10 @@ typedef enum {
     FACT_SAMPLES,      // in the function that follows
     FACT_OBJECT,
     FACT_FUNCTION,
-    FACT_START,      // the function's address; the rows that follow begin there
-    FACT_TOTAL,      // its presence: the figures are periods, not counts
-    FACT_GLOBAL,     // its presence: percentages are of the whole profile
+    FACT_START,  // the function's address; the rows that follow begin there
+    FACT_WHOLE,  // its presence: the rows begin at the function's start, whose address is not given
+    FACT_TOTAL,  // its presence: the figures are periods, not counts
+    FACT_GLOBAL, // its presence: percentages are of the whole profile
     FACT_CUMULATIVE, // its presence: the second column counts callees too
     FACT_FILE,
     FACT_LINE,

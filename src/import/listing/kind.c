@@ -2,13 +2,26 @@
 
 #define LEAST_INDENT 5 // less shows that the listing's spaces were squeezed
 
+// What all of a section's undoubted instructions have in common.
+typedef struct {
+    guint count;
+    bool have_addresses, have_bars;
+    bool figures_lead, figures_trail; // in any of them
+} Layout;
+
+// objdump's ways to show bytes that it cannot decode. A row's text starts after the bracket.
+static bool is_undecoded(const char *text)
+{
+    return g_str_has_prefix(text, "bad)") || g_str_has_prefix(text, ".byte");
+}
+
 // One word, then nothing or operands with a register or a constant among them.
 static bool has_instruction_shape(const char *text)
 {
     const char *operands = assemble_operand_text(text);
     size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._");
 
-    if (g_str_has_prefix(text, "bad)") || g_str_has_prefix(text, ".byte"))
+    if (is_undecoded(text))
         return true;
     return length && strchr(" ", text[length]) && !strpbrk(operands, "=\"") &&
            (!*operands || strpbrk(operands, "%$,["));
@@ -47,6 +60,65 @@ RowKind kind_of_row(const Row *row, const char *line)
     if ((row->figure_count || row->has_address) && has_instruction_shape(row->text))
         return ROW_INSTRUCTION;
     return is_gap(line) || is_gap(row->text) ? ROW_GAP : ROW_OTHER;
+}
+
+static bool is_undoubted(const Row *row)
+{
+    return row->code.how == ASSEMBLED_FULLY && row->code.names_register;
+}
+
+static Layout layout_of(const Section *section)
+{
+    Layout layout = { .have_addresses = true, .have_bars = true };
+
+    for (guint i = 0; i < section->entries->len; i++) {
+        const Row *row = &section_entry(section, i)->row;
+
+        if (!is_undoubted(row))
+            continue;
+        layout.count++;
+        layout.have_addresses &= row->has_address;
+        layout.have_bars &= row->has_bar;
+        layout.figures_lead |= row->leading_count > 0;
+        layout.figures_trail |= row->figure_count > row->leading_count;
+    }
+    return layout;
+}
+
+// An address that is all digits has been read as a figure so far.
+static bool fits(const Row *row, const Layout *layout)
+{
+    bool only_trails = row->figure_count && !row->leading_count;
+
+    if (!layout->count || row->has_address)
+        return true;
+    if (only_trails && layout->figures_lead && !layout->figures_trail)
+        return false;
+    return layout->have_bars ? row->has_bar : !layout->have_addresses || row->leading_count > 1;
+}
+
+// An unknown word is a mnemonic, perhaps of a newer CPU, only if more than its shape says so.
+static bool has_evidence_of_code(const Row *row)
+{
+    return row->code.how != ASSEMBLED_NOTHING || row->code.names_register || row->printed.count ||
+           is_undecoded(row->text) || g_str_equal(row->text, ROW_LOST_TEXT);
+}
+
+void kind_drop_prose(Section *section, GArray *strays)
+{
+    Layout layout = layout_of(section);
+    guint kept = 0;
+
+    for (guint i = 0; i < section->entries->len; i++) {
+        const ListingEntry *entry = section_entry(section, i);
+
+        if (is_undoubted(&entry->row) ||
+            (has_evidence_of_code(&entry->row) && fits(&entry->row, &layout)))
+            *section_entry(section, kept++) = *entry;
+        else
+            g_array_append_val(strays, entry->row);
+    }
+    g_array_set_size(section->entries, kept);
 }
 
 // That of every row with figures and of some without; else 0.

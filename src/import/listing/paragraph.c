@@ -173,11 +173,6 @@ static bool split(ListingText *text, const Line *lines, size_t count, Assembler 
     return true;
 }
 
-static bool is_blank(const char *text)
-{
-    return !text[strspn(text, SPACES)];
-}
-
 bool paragraphs_split(ListingText *text, Assembler *assembler, GError **error)
 {
     g_autoptr(GArray) old = text->lines;
@@ -186,7 +181,7 @@ bool paragraphs_split(ListingText *text, Assembler *assembler, GError **error)
     for (guint start = 0, count; start < old->len; start += count) {
         const Line *lines = &g_array_index(old, Line, start);
 
-        for (count = 1; start + count < old->len && !is_blank(lines[count].text);)
+        for (count = 1; start + count < old->len && !text_is_blank(lines[count].text);)
             count++;
         if (!is_joined(lines, count, assembler))
             g_array_append_vals(text->lines, lines, count);
@@ -225,7 +220,7 @@ Row paragraphs_read_row(ListingText *text, guint *index, Assembler *assembler)
 
     g_autofree char *both = g_strjoin(" ", line->text, next->text, NULL);
     Line joined = { g_string_chunk_insert(text->strings, both),
-                    *row.text ? line->number : next->number };
+                    .number = *row.text ? line->number : next->number };
     Row whole = row_read(text, &joined, assembler);
     *index += whole.code.how == ASSEMBLED_FULLY;
     return whole.code.how == ASSEMBLED_FULLY ? whole : row;

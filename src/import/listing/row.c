@@ -7,6 +7,13 @@
 #define TRAILING_POSITIONS (1u << 30)
 #define WIDE_GAP "            " // more than any tool puts after a mnemonic
 
+// What a lenient scan passed over, apart from cells between bars. It passes over only one.
+typedef enum {
+    STRAY_NONE,
+    STRAY_SEPARATOR, // one character, such as a bar that came out as a letter
+    STRAY_WORD,      // a column that some option of the tool adds
+} Stray;
+
 typedef struct {
     Row *row;
     GStringChunk *strings;
@@ -16,6 +23,8 @@ typedef struct {
     const char *code;   // the bytes, or NULL
     uint32_t tabs;
     Figure maybe_byte; // a lone printed byte, if it could also be a count
+    bool is_lenient;   // it passes over text that is no known part of a row
+    Stray stray;
 } RowScanner;
 
 // Arrows, box lines and geometric shapes: U+2180 to U+2BFF.
@@ -187,11 +196,35 @@ static const char *skip_title(const char *line)
     return g_str_has_prefix(end + strspn(end, " "), "│") ? end : line;
 }
 
+// A cell of an unknown column, such as perf's branch counters: `|AB  |`.
+static bool skip_cell(RowScanner *reader)
+{
+    const char *at = reader->at, *end = at + strcspn(at, " \t|");
+
+    if (at == reader->line || at[-1] != '|' || end == at || end[strspn(end, " ")] != '|')
+        return false;
+    reader->at = end;
+    return true;
+}
+
+static bool skip_stray(RowScanner *reader)
+{
+    const char *at = reader->at;
+
+    if (!*at || reader->stray ||
+        (reader->row->figure_count && assembler_knows(reader->assembler, at)))
+        return false;
+    size_t length = strchr(";#\"", *at) ? 1 : strcspn(at, " \t");
+    reader->stray = length == 1 ? STRAY_SEPARATOR : STRAY_WORD;
+    reader->at += length;
+    return true;
+}
+
 static bool read_leading_part(RowScanner *reader)
 {
     return read_mark(reader) || read_address(reader) ||
            (!starts_source(reader) && read_bytes(reader)) || read_figure(reader) ||
-           read_label(reader);
+           read_label(reader) || (reader->is_lenient && (skip_cell(reader) || skip_stray(reader)));
 }
 
 // The TUI's scroll bar, in whatever encoding: one word of signs, far out at the end.
@@ -258,6 +291,9 @@ static const char *copy_instruction(const RowScanner *reader, const char *end)
     char *text = g_string_chunk_insert_len(reader->strings, reader->at, end - reader->at),
          *to = text;
 
+    for (char *at = text; reader->is_lenient && *at && *at != '<'; at++)
+        if (*at & 0x80 || strchr("\\|!?\"", *at)) // no x86 syntax has these
+            *at = ' ';
     for (const char *from = text; *from; from++)
         if (!g_ascii_isspace(*from) || !g_ascii_isspace(from[1]))
             *to++ = (char)(*from == '\t' ? ' ' : *from);
@@ -310,25 +346,53 @@ static void settle_lone_byte(RowScanner *reader)
         row->source_line = (uint32_t)reader->maybe_byte.value;
 }
 
+static void scan(RowScanner *reader)
+{
+    Row *row = reader->row;
+
+    while (read_leading_part(reader))
+        continue;
+    read_instruction(reader);
+    settle_lone_byte(reader);
+    row->indent = (uint32_t)g_utf8_pointer_to_offset(reader->margin, reader->code ?: reader->at);
+    row->kind = kind_of_row(row, reader->line);
+    if (row->kind == ROW_OTHER)
+        row->text = reader->at;
+}
+
+// The more that was passed over, the more the rest must look like a row, and not like source or a
+// commented-out instruction.
+static bool is_convincing(const RowScanner *reader)
+{
+    const Row *row = reader->row;
+    bool is_placed = row->has_bar || row->has_address;
+
+    if (row->kind != ROW_INSTRUCTION || row->code.how != ASSEMBLED_FULLY)
+        return false;
+    if (reader->stray == STRAY_WORD)
+        return row->leading_count && is_placed;
+    return row->leading_count || (reader->stray ? row->has_address : is_placed);
+}
+
+// A row that does not assemble as it stands is scanned again, leniently.
 Row row_read(ListingText *text, const Line *line, Assembler *assembler)
 {
-    Row row = { .line = line->number };
-    RowScanner reader = { &row,
+    Row row = { .line = line->number }, retried = row;
+    RowScanner strict = { &row,
                           text->strings,
                           assembler,
                           .line = line->text,
                           .at = skip_title(line->text),
                           .margin = line->text };
+    RowScanner lenient = strict;
 
-    while (read_leading_part(&reader))
-        continue;
-    read_instruction(&reader);
-    settle_lone_byte(&reader);
-    row.indent = (uint32_t)g_utf8_pointer_to_offset(reader.margin, reader.code ?: reader.at);
-    row.kind = kind_of_row(&row, line->text);
-    if (row.kind == ROW_OTHER)
-        row.text = reader.at;
-    return row;
+    scan(&strict);
+    if (row.code.how == ASSEMBLED_FULLY)
+        return row;
+    lenient.row = &retried;
+    lenient.is_lenient = true;
+    scan(&lenient);
+    return is_convincing(&lenient) ? retried : row;
 }
 
 bool row_has_samples(const Row *row)

@@ -10,6 +10,7 @@
 #include "import/listing/text.h"
 
 #define ROW_MAX_FIGURES 8
+#define ROW_LOST_TEXT "(cut off)" // stands for the instruction of a row that ends before it
 
 typedef enum {
     ROW_OTHER, // source, prose or a heading

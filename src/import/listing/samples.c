@@ -1,5 +1,6 @@
 #include "import/listing/samples.h"
 
+#include "base/units.h"
 #include "import/listing/column.h"
 #include "import/listing/heading.h"
 #include "profile/event_kind.h"
@@ -9,6 +10,8 @@
 #define MAX_EVENTS 64
 #define MAX_COUNT 1e12
 #define WHOLE_PERCENT 105 // with room for rounding
+// perf rounds each row to 0.01%, so it takes 400 sampled rows, all rounded down, to lose 2%.
+#define LEAST_WHOLE_PERCENT 98
 
 // One section's figures for one event.
 typedef struct {
@@ -128,6 +131,50 @@ static void add_tallies(Profile *profile, const EventSeries *series, double scal
         event->samples = stated;
 }
 
+// The percentage of its heading's samples that a series holds, or NAN if nothing shows that.
+static double percent_read(const EventSeries *series)
+{
+    if (has_counts(series) && series->samples)
+        return 100 * series->column.sum / (double)series->samples;
+    return series->column.is_percent ? series->column.sum : NAN;
+}
+
+static void warn_of_total(Profile *profile, const EventSeries *series, double percent)
+{
+    g_autofree char *whole = series->samples
+                                 ? g_strdup_printf(" of the %s samples that their heading gives",
+                                                   units_count(series->samples).text)
+                                 : NULL;
+
+    profile_warn(profile, "The rows from line %u on add up to %s%s. %s",
+                 section_entry(series->section, 0)->row.line, units_percent(percent / 100).text,
+                 whole ?: "",
+                 percent < 100 ? "The rest is not in this text or could not be read, so shares are "
+                                 "of these rows only."
+                               : "Some rows are repeated or misread, so the shares may be wrong.");
+}
+
+// Compares the rows under each heading with 100%, and warns of the first total that is off. Without
+// a heading's count, more than 100% is several functions, which weight_scale() deals with.
+static void check_totals(Profile *profile, const GArray *all)
+{
+    const EventSeries *series = &g_array_index(all, EventSeries, 0);
+
+    for (guint start = 0, end; start < all->len; start = end) {
+        const EventSeries *first = &series[start];
+        double percent = 0;
+
+        for (end = start; end < all->len && (first->section->is_global ||
+                                             series[end].section->part == first->section->part);
+             end++)
+            percent += series[end].event == first->event ? percent_read(&series[end]) : 0;
+        if (percent < LEAST_WHOLE_PERCENT || (percent > WHOLE_PERCENT && first->samples)) {
+            warn_of_total(profile, first, percent);
+            return;
+        }
+    }
+}
+
 void samples_add_sections(Profile *profile, const GArray *sections)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(EventSeries));
@@ -141,6 +188,8 @@ void samples_add_sections(Profile *profile, const GArray *sections)
 
         percents[series->event] += has_percentages(series) ? series->column.sum : 0;
     }
+    if (all->len)
+        check_totals(profile, all);
     for (guint i = all->len; i--;) {
         const EventSeries *series = &g_array_index(all, EventSeries, i);
 

@@ -1,5 +1,6 @@
 #include "import/listing/section.h"
 
+#include "base/compare.h"
 #include "import/listing/address.h"
 #include "import/listing/column.h"
 #include "import/listing/heading.h"
@@ -18,7 +19,7 @@ typedef struct {
     bool in_source;    // the previous row was source
     bool in_columns;   // the latest event came from a list of columns
     GArray *strays;    // Row: those of this section that have samples and no instruction
-    uint32_t lost_count, first_lost_line;
+    LostRows *lost;
 } SectionReader;
 
 static void clear_section(void *section)
@@ -39,8 +40,22 @@ static bool is_in_columns(const Row *row, bool figures_lead)
     return row_has_samples(row) && (row->leading_count || !figures_lead);
 }
 
+void lost_rows_add(LostRows *lost, const Row *row)
+{
+    if (!lost->count++ || row->line < lost->first_line) {
+        lost->first_line = row->line;
+        lost->first_text = row->text;
+    }
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return compare_ids(((const Row *)a)->line, ((const Row *)b)->line);
+}
+
 // Figures well before or after the instructions belong to some other table. A row of source may
-// repeat its first instruction's address and carry a sum.
+// repeat its first instruction's address and carry a sum. A lost row leaves a gap, since what ran
+// there is unknown.
 static void count_lost_rows(SectionReader *reader)
 {
     g_autoptr(GHashTable) addresses = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -51,15 +66,21 @@ static void count_lost_rows(SectionReader *reader)
         g_hash_table_add(addresses, &section_entry(section, i)->row.address);
         figures_lead |= section_entry(section, i)->row.leading_count > 0;
     }
-    for (guint i = 0; i < reader->strays->len; i++) {
+    g_array_sort(reader->strays, compare_lines);
+    for (guint i = 0, next = 0; i < reader->strays->len; i++) {
         const Row *row = &g_array_index(reader->strays, Row, i);
         bool is_near = row->line + 1 >= section_entry(section, 0)->row.line &&
                        row->line <= last_entry(reader)->row.line + 1;
         bool is_lost =
             row->has_address ? !g_hash_table_contains(addresses, &row->address) : is_near;
 
-        if (is_lost && is_in_columns(row, figures_lead) && !reader->lost_count++)
-            reader->first_lost_line = row->line;
+        if (!is_lost || !is_in_columns(row, figures_lead))
+            continue;
+        lost_rows_add(reader->lost, row);
+        while (next < section->entries->len && section_entry(section, next)->row.line < row->line)
+            next++;
+        if (next < section->entries->len)
+            section_entry(section, next)->after_gap = true;
     }
 }
 
@@ -67,6 +88,13 @@ static void end_section(SectionReader *reader)
 {
     Section *section = &reader->section;
 
+    kind_drop_prose(section, reader->strays);
+    for (guint i = 0; !section->entries->len && i < reader->strays->len; i++) {
+        const Row *row = &g_array_index(reader->strays, Row, i);
+
+        if (row->kind == ROW_INSTRUCTION && row->leading_count && row_has_samples(row))
+            lost_rows_add(reader->lost, row);
+    }
     if (section->entries->len) {
         kind_drop_indented_source(section);
         columns_take_line_numbers(section, reader->strays);
@@ -75,9 +103,11 @@ static void end_section(SectionReader *reader)
         g_array_append_val(reader->sections, *section);
         section->entries = g_array_new(false, false, sizeof(ListingEntry));
         section->function = section->start = NULL;
-        reader->next = (ListingEntry){ 0 };
-        reader->in_columns = false;
+        section->is_whole = reader->in_columns = false;
     }
+    // What stands above a heading, such as a tool's banner, is no source of the code below it.
+    reader->next = (ListingEntry){ 0 };
+    reader->in_source = false;
     g_array_set_size(reader->strays, 0);
 }
 
@@ -113,6 +143,7 @@ static void take_heading(SectionReader *reader, const Heading *heading)
     section->start = facts[FACT_START] ?: section->start;
     section->object = facts[FACT_OBJECT] ?: section->object;
     section->events = facts[FACT_EVENTS] ?: section->events;
+    section->is_whole |= facts[FACT_START] || facts[FACT_WHOLE];
     section->has_periods |= facts[FACT_TOTAL] != NULL;
     section->has_cumulative |= facts[FACT_CUMULATIVE] != NULL;
     section->is_global |= facts[FACT_GLOBAL] != NULL;
@@ -227,12 +258,13 @@ static void take_row(SectionReader *reader, const Line *line, Row row)
     if (row.code.how != ASSEMBLED_FULLY && heading_read(reader->headings, line->text, &heading)) {
         take_heading(reader, &heading);
     } else if (is_instruction(reader, &row)) {
+        reader->section.is_table = line->is_table_row;
         if (!complete_prefix(reader, &row))
             add_instruction(reader, &row);
     } else if (row.kind == ROW_GAP) {
         reader->next = (ListingEntry){ .after_gap = true };
     } else if (has_lost_its_text(reader, &row)) {
-        row.text = "(cut off)";
+        row.text = ROW_LOST_TEXT;
         add_instruction(reader, &row);
     } else if (row_has_samples(&row)) {
         if (!take_last_byte(reader, line))
@@ -244,7 +276,7 @@ static void take_row(SectionReader *reader, const Line *line, Row row)
     }
 }
 
-GArray *sections_read(ListingText *text, Assembler *assembler, const char *events, Profile *profile)
+GArray *sections_read(ListingText *text, Assembler *assembler, const char *events, LostRows *lost)
 {
     g_autoptr(HeadingReader) headings = heading_reader_new(text->strings);
     g_autoptr(GArray) strays = g_array_new(false, false, sizeof(Row));
@@ -256,7 +288,8 @@ GArray *sections_read(ListingText *text, Assembler *assembler, const char *event
                                           .has_periods = events != NULL,
                                           .entries =
                                               g_array_new(false, false, sizeof(ListingEntry)) },
-                             .strays = strays };
+                             .strays = strays,
+                             .lost = lost };
 
     g_array_set_clear_func(reader.sections, clear_section);
     for (guint i = 0; i < text->lines->len; i++) {
@@ -266,10 +299,5 @@ GArray *sections_read(ListingText *text, Assembler *assembler, const char *event
     }
     end_section(&reader);
     clear_section(&reader.section);
-    if (reader.lost_count)
-        profile_warn(profile,
-                     "Rows that have figures but no instruction are left out: %u, the "
-                     "first on line %u.",
-                     reader.lost_count, reader.first_lost_line);
     return reader.sections;
 }

@@ -19,15 +19,24 @@ typedef struct {
     unsigned part;       // equal for the sections under one heading, which share its samples
     bool has_periods;    // whole figures are not counts of samples
     bool has_cumulative; // only the first column is a row's own
-    bool is_global;      // percentages are not of this section alone
-    bool has_addresses;  // for every entry; else any address is only a label
-    GArray *entries;     // Entry; never empty
+    bool is_whole;      // its heading is one that stands right above a function's first instruction
+    bool is_table;      // its rows stood under a table's header
+    bool is_global;     // percentages are not of this section alone
+    bool has_addresses; // for every entry; else any address is only a label
+    GArray *entries;    // Entry; never empty
 } Section;
 
-// Returns the Sections. `events` is what a table's header said, or NULL. Warns of rows that have
-// samples and no instruction.
-GArray *sections_read(ListingText *text, Assembler *assembler, const char *events,
-                      Profile *profile);
+// Rows that have samples and could not be read as instructions.
+typedef struct {
+    uint32_t count;
+    uint32_t first_line;
+    const char *first_text;
+} LostRows;
+
+void lost_rows_add(LostRows *lost, const Row *row);
+
+// Returns the Sections. `events` is what a table's header said, or NULL.
+GArray *sections_read(ListingText *text, Assembler *assembler, const char *events, LostRows *lost);
 
 static inline ListingEntry *section_entry(const Section *section, size_t index)
 {

@@ -1,5 +1,7 @@
 #include "import/listing/table.h"
 
+#include "base/utf8.h"
+#include "import/listing/figure.h"
 #include "profile/event_kind.h"
 
 #include <csv.h>
@@ -7,6 +9,7 @@
 #define DELIMITERS "\t,;|"
 #define UNIT_NAMES "^$|time|sample|percent|%|^(hits|count|self|cost|weight)$" // they name no event
 #define NO_COLUMN UINT_MAX
+#define MAX_QUOTED_BYTES 20
 
 typedef enum { COLUMN_TEXT, COLUMN_ADDRESS, COLUMN_LINE, COLUMN_FIGURE, COLUMN_COUNT } TableColumn;
 
@@ -31,6 +34,12 @@ typedef struct {
     guint columns[COLUMN_COUNT], width;
     const char *event;
 } Header;
+
+// Cells of the column of figures that hold something else, such as #DIV/0! or n/a.
+typedef struct {
+    uint32_t count, first_line;
+    char *first_text;
+} BadCells;
 
 // Without the marks of Markdown's code and bold type.
 static void add_cell(void *data, size_t length, void *cells)
@@ -128,20 +137,34 @@ static void rejoin_operands(GPtrArray *cells, const Header *header)
     g_ptr_array_insert(cells, (gint)first, g_string_free(text, false));
 }
 
-// NULL if the line is no row of the table.
-static char *flatten_by_header(const char *line, const Header *header)
+// Tools write zero as a blank or a dash, and Markdown has a rule of dashes under its header.
+static const char *checked_figure(const char *cell, const Line *line, BadCells *bad)
 {
-    g_autoptr(GPtrArray) cells = split_cells(line, header->delimiter);
+    Figure figure;
 
-    if (header->delimiter == ',' && cells->len > header->width && !strchr(line, '"'))
+    if (figure_parse(cell, &figure))
+        return cell;
+    if (cell[strspn(cell, "-:.")] && !bad->count++) {
+        bad->first_line = line->number;
+        bad->first_text = utf8_clip(cell, SIZE_MAX, MAX_QUOTED_BYTES);
+    }
+    return "";
+}
+
+// NULL if the line is no row of the table.
+static char *flatten_by_header(const Line *line, const Header *header, BadCells *bad)
+{
+    g_autoptr(GPtrArray) cells = split_cells(line->text, header->delimiter);
+
+    if (header->delimiter == ',' && cells->len > header->width && !strchr(line->text, '"'))
         rejoin_operands(cells, header);
     const char *address = cell_of(cells, header, COLUMN_ADDRESS);
     g_autofree char *figure = without_spaces(cell_of(cells, header, COLUMN_FIGURE));
 
     if (cells->len <= MAX(header->columns[COLUMN_TEXT], 1))
         return NULL;
-    return g_strdup_printf("    %s : %s%s %s // :%s", g_ascii_isdigit(*figure) ? figure : "",
-                           address, *address ? ":" : "", cell_of(cells, header, COLUMN_TEXT),
+    return g_strdup_printf("    %s : %s%s %s // :%s", checked_figure(figure, line, bad), address,
+                           *address ? ":" : "", cell_of(cells, header, COLUMN_TEXT),
                            cell_of(cells, header, COLUMN_LINE));
 }
 
@@ -185,6 +208,7 @@ const char *tables_flatten(ListingText *text, Profile *profile)
     g_autoptr(GRegex) first_cell =
         g_regex_new("^\\s*+(\"[^\"]*+\"[,;\t]|0x[[:xdigit:]]++[,;])", G_REGEX_RAW, 0, NULL);
     Header header = { 0 };
+    BadCells bad = { 0 };
 
     for (guint i = 0; i < text->lines->len; i++) {
         Line *line = text_line(text, i);
@@ -193,9 +217,10 @@ const char *tables_flatten(ListingText *text, Profile *profile)
         if (header.delimiter && i + 1 < text->lines->len)
             join_broken_cell(text, line, line + 1);
         g_autofree char *flat = read_header(text, line->text, hint, &header) ? g_strdup("")
-                                : header.delimiter ? flatten_by_header(line->text, &header)
+                                : header.delimiter ? flatten_by_header(line, &header, &bad)
                                                    : flatten_by_shape(line->text, first_cell);
 
+        line->is_table_row = flat && header.delimiter;
         if (flat)
             line->text = g_string_chunk_insert(text->strings, flat);
         if (event && header.event && !g_str_equal(event, header.event))
@@ -204,5 +229,11 @@ const char *tables_flatten(ListingText *text, Profile *profile)
                          "Give them one at a time.",
                          event, header.event);
     }
+    if (bad.count)
+        profile_warn(
+            profile,
+            "Cells that are not numbers count as no samples: %u, the first on line %u (`%s`).",
+            bad.count, bad.first_line, bad.first_text);
+    g_free(bad.first_text);
     return header.event;
 }

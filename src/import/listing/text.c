@@ -127,7 +127,8 @@ bool text_add_line(ListingText *text, const char *start, size_t length, uint32_t
     if (length > LISTING_MAX_LINE_BYTES)
         return error_set(error, ERROR_BAD_INPUT, "line %u is longer than %s", number,
                          units_bytes(LISTING_MAX_LINE_BYTES).text);
-    Line line = { g_string_chunk_insert_len(text->strings, start, (gssize)length), number };
+    Line line = { g_string_chunk_insert_len(text->strings, start, (gssize)length),
+                  .number = number };
     g_array_append_val(text->lines, line);
     return true;
 }

@@ -5,7 +5,8 @@
 
 typedef struct {
     char *text;
-    uint32_t number; // in the input, from 1
+    uint32_t number;   // in the input, from 1
+    bool is_table_row; // it was rewritten from the cells under a table's header
 } Line;
 
 typedef struct {
@@ -25,6 +26,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ListingText, text_free)
 // Appends a copy, or fails past a limit.
 bool text_add_line(ListingText *text, const char *start, size_t length, uint32_t number,
                    GError **error);
+
+static inline bool text_is_blank(const char *line)
+{
+    return !line[strspn(line, " \t")];
+}
 
 static inline Line *text_line(const ListingText *text, size_t index)
 {

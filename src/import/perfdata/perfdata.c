@@ -31,6 +31,7 @@ typedef struct {
     PerfdataMeta meta;
     const LoadOptions *options;
     uint64_t bytes_read;
+    bool is_incomplete; // perf did not finish it, or it ends early
 } PerfDataReader;
 
 static const Version *version_of(const void *head, size_t size)
@@ -108,6 +109,7 @@ static bool take_record(PerfDataReader *reader, Cursor bytes, GError **error)
 
 static bool accept_ending(PerfDataReader *reader, StreamStatus status)
 {
+    reader->is_incomplete |= status == STREAM_CUT || status == STREAM_DAMAGED;
     if (status == STREAM_CUT)
         profile_warn(reader->profile,
                      "The file is truncated; this covers the samples before the cut.");
@@ -160,7 +162,7 @@ static Profile *reader_finish(PerfDataReader *reader, int fd, GError **error)
     if (!reader->options->symfs && !perf_feed_has_build_ids(reader->feed))
         perfdata_warn_of_newer_code(reader->profile, fd);
     perfdata_meta_finish(&reader->meta);
-    reader->profile->run.finished = true;
+    reader->profile->run.finished = !reader->is_incomplete;
     return g_steal_pointer(&reader->profile);
 }
 
@@ -182,9 +184,10 @@ static bool check_header(PerfDataReader *reader, PerfdataHeader header, bool has
         return error_set(
             error, ERROR_BAD_INPUT,
             "it is one file of a `perf record --threads` directory; name the directory");
-    if (header.data_size == STREAM_UNKNOWN_SIZE)
+    reader->is_incomplete = header.data_size == STREAM_UNKNOWN_SIZE;
+    if (reader->is_incomplete)
         profile_warn(reader->profile, "perf did not finish this file, so it may be truncated.");
-    if (header.data_size == STREAM_UNKNOWN_SIZE || header.features_cut)
+    if (reader->is_incomplete || header.features_cut)
         profile_warn(reader->profile,
                      "The end of the file is missing, where perf lists build ids, so a binary "
                      "that has changed since may go unnoticed.");

@@ -95,7 +95,7 @@ static void read_lines(StatReading *reading, char *text)
 
     for (uint32_t number = 1; *text && reading->profile->observations->len <= PERFSTAT_MAX_EVENTS;
          number++) {
-        Line line = { text + strspn(text, "> "), number };
+        Line line = { text + strspn(text, "> "), .number = number };
 
         text = strchrnul(text, '\n');
         if (*text)

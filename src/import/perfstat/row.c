@@ -31,9 +31,9 @@ static const char *const patterns[PATTERN_COUNT] = {
                       "(?:(?<unit>" UNIT ")\\s++)?" EVENT "(?: \\(msec\\))?\\s*+"
                       "(?:#.*?)?(?:\\( *\\+-[^)]*+\\)\\s*+)?"
                       "(?:[(\\[] *(?:scaled from )?" PERCENT "%[)\\]])?\\s*+$",
-    // With -x, and a decimal comma, a number spans two fields.
+    // With -x, and a decimal comma, a number spans two fields. A spreadsheet may group digits.
     [PATTERN_SEPARATED] = "^\\s*+(?:" TIME "\\W)?(?:(?<cpu>CPU\\d++)\\W)?"
-                          "(?<value>\\d++(?:[.,]\\d++)?|" ABSENT ")(?<mark>[^\\w.]) *?"
+                          "(?<value>\\d++(?:" GROUP_MARK "\\d++)*+|" ABSENT ")(?<mark>[^\\w.]) *?"
                           "(?:(?<unit>" UNIT "|)\\k<mark> *+)?" EVENT
                           "(?:\\k<mark> *+(?:\\d++[.,]?\\d*+%\\k<mark> *+)?"
                           "\\d++\\k<mark> *+" PERCENT "(?:\\k<mark>.*)?|\\k<mark>*+)\\s*+$",
@@ -85,6 +85,14 @@ static char *fetch(const GMatchInfo *match, const char *name)
     return text ? text : g_strdup("");
 }
 
+// A pattern's \d matches the digits of every script.
+static void append_digits(GString *plain, const char *text)
+{
+    for (const char *at = text; *at; at = g_utf8_next_char(at))
+        if (g_unichar_isdigit(g_utf8_get_char(at)))
+            g_string_append_printf(plain, "%d", g_unichar_digit_value(g_utf8_get_char(at)));
+}
+
 // A count is whole, so "1.234" is a thousand and more; only a time has decimals.
 static bool read_number(const StatRowReader *reader, const char *text, bool is_time, double *number)
 {
@@ -95,12 +103,10 @@ static bool read_number(const StatRowReader *reader, const char *text, bool is_t
     g_autofree char *whole = fetch(match, "whole"), *fraction = fetch(match, "fraction");
     g_autoptr(GString) plain = g_string_new(NULL);
 
-    for (const char *at = whole; *at; at++)
-        if (g_ascii_isdigit(*at))
-            g_string_append_c(plain, *at);
-    g_string_append_printf(plain, ".%s", fraction);
+    append_digits(plain, whole);
+    append_digits(g_string_append_c(plain, '.'), fraction);
     *number = g_ascii_strtod(plain->str, NULL);
-    return *number <= 0x1p64 && (is_time || !*fraction || g_str_equal(fraction, "000000"));
+    return *number <= 0x1p64 && (is_time || !fraction[strspn(fraction, "0")]);
 }
 
 static bool read_value(const StatRowReader *reader, const char *text, bool has_unit, StatRow *row)

@@ -191,12 +191,11 @@ Assembled assemble(Assembler *assembler, const char *text)
     const GArray *readings = mnemonic_readings(assembler->mnemonics, head.name);
     Assembled result = { 0 };
     Operands operands;
-
-    if (!readings->len)
-        return (Assembled){ .how = head.prefixes && !*head.name ? ASSEMBLED_PREFIX
-                                                                : ASSEMBLED_NOTHING };
     bool parsed = operands_parse(dialect, head.operands, &operands);
-    if (encode(dialect, &head, readings, parsed ? &operands : NULL, &result)) {
+
+    if (!readings->len) {
+        result.how = head.prefixes && !*head.name ? ASSEMBLED_PREFIX : ASSEMBLED_NOTHING;
+    } else if (encode(dialect, &head, readings, parsed ? &operands : NULL, &result)) {
         bool loose = operands.words_follow && !operands.has_register;
 
         result.how = loose ? ASSEMBLED_LOOSELY : ASSEMBLED_FULLY;
@@ -205,5 +204,6 @@ Assembled assemble(Assembler *assembler, const char *text)
             encode_with_stand_ins(dialect, &head, readings, &result);
         result.how = ASSEMBLED_MNEMONIC;
     }
+    result.names_register = operands.has_register;
     return result;
 }

@@ -21,7 +21,8 @@ typedef enum {
 
 typedef struct {
     AssembledHow how;
-    uint8_t length; // 0 if there are no bytes
+    bool names_register; // even if the mnemonic is unknown
+    uint8_t length;      // 0 if there are no bytes
     uint8_t bytes[INSN_MAX_BYTES];
 } Assembled;
 
