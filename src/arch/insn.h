@@ -131,7 +131,11 @@ typedef struct {
 bool insn_decode(const uint8_t *bytes, size_t size, unsigned bits, Insn *insn);
 // The length alone, much faster; 0 if invalid.
 unsigned insn_length(const uint8_t *bytes, size_t size, unsigned bits);
-// The text of the instruction as if it stood at `address`; "(bad)" if invalid.
+// The same, but also for an instruction that is too new to decode, if its encoding shows its
+// length.
+unsigned insn_likely_length(const uint8_t *bytes, size_t size, unsigned bits);
+// The text of the instruction as if it stood at `address`. One that is too new to decode is shown
+// as its bytes, and an invalid one as "(bad)".
 InsnText insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
                      InsnSyntax syntax);
 

@@ -3,15 +3,18 @@
 #include "binary/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 
 enum { PERF_BUILD_ID_DIGITS = 40 };
+enum { COMPRESSION_ZSTD = 2 }; // ELFCOMPRESS_ZSTD, which glibc has only from 2.37
 
 // All but `file` may be NULL.
 struct Binary {
     ElfFile *file, *debug;
     ElfFile *shared; // what dwz moved out of the debug information
     Dwarf *dwarf, *shared_dwarf;
+    DebugProblem debug_problem;
     Symbols *symbols;
     Lines *lines;
     Cfi *cfi;
@@ -91,8 +94,38 @@ bool binary_is_x86(const Binary *binary)
     return binary->file->header.e_machine == EM_X86_64 || binary->file->header.e_machine == EM_386;
 }
 
+static bool has_same_bytes(const Binary *binary, const Binary *copy, const GElf_Phdr *segment)
+{
+    uint8_t ours[BUFSIZ], theirs[BUFSIZ];
+
+    for (uint64_t at = segment->p_vaddr; at - segment->p_vaddr < segment->p_filesz; at += BUFSIZ) {
+        size_t size = binary_read(copy, at, theirs, sizeof theirs);
+
+        if (!size || binary_read(binary, at, ours, size) != size || memcmp(ours, theirs, size) != 0)
+            return false;
+    }
+    return true;
+}
+
+// Patching or stripping a file leaves its build id as it was.
+bool binary_can_stand_for(const Binary *binary, const Binary *copy)
+{
+    const GArray *segments = copy->file->segments;
+
+    if (!binary_is_intact(binary) || copy->file->status.st_size > binary->file->status.st_size)
+        return false;
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+
+        if (segment->p_flags & PF_X && !has_same_bytes(binary, copy, segment))
+            return false;
+    }
+    return true;
+}
+
 // A mapping is whole pages, so it can take in the ends of neighbouring segments.
-uint64_t binary_offset_to_addr(const Binary *binary, uint64_t file_offset, uint64_t size)
+uint64_t binary_offset_to_addr(const Binary *binary, uint64_t file_offset, uint64_t size,
+                               bool executable)
 {
     const GArray *segments = binary->file->segments;
     const GElf_Phdr *best = &g_array_index(segments, GElf_Phdr, 0);
@@ -103,7 +136,7 @@ uint64_t binary_offset_to_addr(const Binary *binary, uint64_t file_offset, uint6
         uint64_t start = MAX(file_offset, segment->p_offset);
         uint64_t end = MIN(file_offset + size, segment->p_offset + segment->p_filesz);
 
-        if (segment->p_flags & PF_X && start < end && end - start > best_overlap) {
+        if ((segment->p_flags & PF_X || !executable) && start < end && end - start > best_overlap) {
             best = segment;
             best_overlap = end - start;
         }
@@ -179,6 +212,25 @@ static Dwarf *open_dwarf(const ElfFile *file)
     return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
+// libdw inflates sections in place, and passes over those that it cannot.
+static DebugProblem problem_of(const ElfFile *file, const Dwarf *dwarf)
+{
+    static const char *const needed[] = { ".debug_info", ".debug_abbrev", ".debug_line",
+                                          ".debug_str" };
+    GElf_Shdr header;
+    GElf_Chdr compression;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+        Elf_Scn *section = elf_file_section(file, needed[i], &header);
+
+        if (section && header.sh_flags & SHF_COMPRESSED)
+            return gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSION_ZSTD
+                       ? DEBUG_ZSTD
+                       : DEBUG_DAMAGED;
+    }
+    return !dwarf && elf_file_section(file, ".debug_info", &header) ? DEBUG_DAMAGED : DEBUG_FINE;
+}
+
 void binary_find_debug(Binary *binary, const FileRoot *root, const char *path)
 {
     GElf_Shdr header;
@@ -186,8 +238,16 @@ void binary_find_debug(Binary *binary, const FileRoot *root, const char *path)
     if (!elf_file_section(binary->file, ".debug_info", &header))
         binary->debug = debug_file_find(binary->file, root, path);
     binary->dwarf = open_dwarf(dwarf_file(binary));
-    if (binary->dwarf && !link_shared_dwarf(binary, root, path))
+    binary->debug_problem = problem_of(dwarf_file(binary), binary->dwarf);
+    if (binary->dwarf && !link_shared_dwarf(binary, root, path)) {
         g_clear_pointer(&binary->dwarf, dwarf_end);
+        binary->debug_problem = DEBUG_NO_SHARED_FILE;
+    }
+}
+
+DebugProblem binary_debug_problem(const Binary *binary)
+{
+    return binary->debug_problem;
 }
 
 const struct stat *binary_debug_status(const Binary *binary)

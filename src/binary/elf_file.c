@@ -51,10 +51,20 @@ static GBytes *map_file(int fd)
     return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
 }
 
+// A compiler's area in a memfd can be terabytes long, so the magic is checked first.
+static GBytes *load_image(int fd, size_t size, bool large)
+{
+    char magic[SELFMAG];
+
+    if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    return large ? map_file(fd) : file_read(fd, size);
+}
+
 ElfFile *elf_file_from_fd(int fd, const struct stat *status)
 {
     bool large = status->st_size > MAX_COPIED_BYTES;
-    GBytes *image = large ? map_file(fd) : file_read(fd, (size_t)status->st_size);
+    GBytes *image = load_image(fd, (size_t)status->st_size, large);
     ElfFile *file = image ? elf_file_from_image(image) : NULL;
 
     if (file) {

@@ -62,6 +62,9 @@ void capture_finish(Capture *capture)
     if (capture->catalog.live)
         add_late_names(&capture->catalog);
     warn_of_missing_code(capture->catalog.profile, capture->catalog.live);
+    warn_of_unknown_instructions(capture->catalog.profile);
+    for (guint i = 0; i < capture->catalog.modules->len; i++)
+        module_warn_of_debug_problem(capture->catalog.modules->pdata[i]);
 }
 
 void capture_free(Capture *capture)

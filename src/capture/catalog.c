@@ -8,6 +8,7 @@
 
 #define VDSO_PATH "[vdso]"
 #define KERNEL_PATH "[kernel.kallsyms]"
+#define MEMFD_PREFIX "/memfd:"
 #define DELETED_MARK " (deleted)"
 
 static const FileRoot own_root = { 0 };
@@ -19,6 +20,7 @@ void catalog_init(Catalog *catalog, Profile *profile, bool live)
         .sources = sources_new(profile),
         .live = live,
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .by_build_id = g_hash_table_new(NULL, NULL),
         .modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free),
     };
 }
@@ -26,6 +28,7 @@ void catalog_init(Catalog *catalog, Profile *profile, bool live)
 void catalog_clear(Catalog *catalog)
 {
     g_hash_table_unref(catalog->by_key);
+    g_hash_table_unref(catalog->by_build_id);
     g_ptr_array_unref(catalog->modules);
     sources_free(catalog->sources);
     g_free(catalog->symfs);
@@ -60,6 +63,56 @@ static Module *find_or_add(Catalog *catalog, Object description, const char *ver
         module = add_module(catalog, description);
         g_hash_table_insert(catalog->by_key, g_steal_pointer(&key), module);
     }
+    return module->original ?: module;
+}
+
+static void open_module(Catalog *catalog, Module *module, uint64_t inode)
+{
+    BinarySearch search = { .path = module->file_path,
+                            .inode = inode,
+                            .build_id = module->description.build_id,
+                            .root = &module->root,
+                            .vmlinux = catalog->vmlinux,
+                            .ran_here = catalog->live };
+    Binary *binary = NULL;
+    const char *problem;
+
+    if (!module->unopened)
+        return;
+    module->unopened = false;
+    if (module->anchor)
+        problem = search_kernel(search, &binary);
+    else if (module->description.kind == OBJECT_KERNEL)
+        problem = PROBLEM_KERNEL_MODULE;
+    else if (g_str_equal(module->description.path, VDSO_PATH))
+        problem = search_vdso(search, &binary);
+    else
+        problem = search_file(search, &binary);
+    if (binary && catalog->foreign && binary_is_x86(binary))
+        g_clear_pointer(&binary, binary_free);
+    module->description.problem = catalog->foreign ? PROBLEM_FOREIGN : problem;
+    if (binary)
+        module_set_binary(module, binary);
+}
+
+// Containers and plugins bring their own copies of a library. A new Module whose code an earlier
+// one has already gives way to that one, which is returned.
+static Module *merge_copy(Catalog *catalog, Module *module)
+{
+    const char *build_id = module->description.build_id;
+    Module *original = build_id ? g_hash_table_lookup(catalog->by_build_id, build_id) : NULL;
+
+    if (original) {
+        open_module(catalog, original, 0);
+        open_module(catalog, module, 0);
+        if (!module->binary ||
+            (original->binary && binary_can_stand_for(original->binary, module->binary))) {
+            g_clear_pointer(&module->binary, binary_free);
+            return module->original = original;
+        }
+    }
+    if (build_id)
+        g_hash_table_insert(catalog->by_build_id, (gpointer)build_id, module);
     return module;
 }
 
@@ -114,8 +167,10 @@ static Module *module_of_file(Catalog *catalog, const Mapping *mapping, const ch
     Binary *binary = added ? binary_from_fd(fd, &status) : NULL;
     if (!added)
         close(fd);
-    if (binary)
+    if (binary) {
         module_set_binary(module, binary);
+        module = merge_copy(catalog, module);
+    }
     if (module->binary && mapping->build_id &&
         !binary_has_build_id(module->binary, mapping->build_id))
         return NULL;
@@ -146,33 +201,79 @@ static const char *path_under(const FileRoot *root, const char *path)
                                                                           : path;
 }
 
-// The links in /proc reach a deleted file, though map_files needs privileges.
-static Module *live_module(Catalog *catalog, Process *process, const Mapping *mapping)
+// Without privileges, a library in a memfd can be reached only while the process keeps it open.
+static char *find_descriptor(int32_t pid, const Mapping *mapping)
 {
-    bool alive = process_read_root(process, catalog->profile);
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
+        g_autofree char *link = g_build_filename(folder, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        struct stat status;
+
+        if (g_strcmp0(target, mapping->path) == 0 && stat(link, &status) == 0 &&
+            file_has_inode(&status, mapping->inode))
+            return g_steal_pointer(&link);
+    }
+    return NULL;
+}
+
+// The links in /proc reach a deleted file, though map_files needs privileges.
+Module *catalog_live_file(Catalog *catalog, Process *process, const Mapping *mapping)
+{
+    process_read_root(process, catalog->profile);
     g_autofree char *outer_path = plain_path(mapping->path);
     const char *path = path_under(&process->root, outer_path);
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", process->pid);
     g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
                                               process->pid, mapping->start, mapping->end);
+    g_autofree char *held =
+        g_str_has_prefix(path, MEMFD_PREFIX) ? find_descriptor(process->pid, mapping) : NULL;
     FileRoot root = { .dir = process->root.dir, .confined = process->root.confined };
-    const FilePlace places[] = {
-        { &root, path }, { &own_root, mapped }, { &own_root, program }, { &own_root, outer_path }
-    };
+    const FilePlace places[] = { { &root, path },
+                                 { &own_root, mapped },
+                                 { &own_root, program },
+                                 { &own_root, held ?: outer_path } };
     size_t count = mapping->build_id || mapping->inode ? G_N_ELEMENTS(places) : 1;
 
     for (size_t i = 0; i < count; i++) {
         Module *module = module_of_file(catalog, mapping, path, places[i]);
 
         if (module) {
-            module->root = process->root;
+            module_set_place(module, process->root, path);
             return module;
         }
     }
+    return NULL;
+}
+
+static Module *live_module(Catalog *catalog, Process *process, const Mapping *mapping)
+{
+    Module *module = catalog_live_file(catalog, process, mapping);
+
+    if (module)
+        return module;
+    bool alive = process_read_root(process, catalog->profile);
+    g_autofree char *outer_path = plain_path(mapping->path);
+    const char *path = path_under(&process->root, outer_path);
     if (alive)
         return module_of_memory(catalog, process, path);
     return find_or_add(catalog, (Object){ path, mapping->build_id, .problem = PROBLEM_GONE },
                        "gone", NULL);
+}
+
+// A memfd holds either a whole binary or a compiler's output. A compiler maps its memfd over and
+// over, so one that turns out to be no binary is noted, by a Module that stays unused.
+static Module *live_memfd_module(Catalog *catalog, Process *process, const Mapping *mapping)
+{
+    g_autofree char *version = g_strdup_printf("memfd %u %" PRIu64, process->space, mapping->inode);
+    bool added;
+    Module *note = find_or_add(catalog, (Object){ .path = mapping->path }, version, &added);
+
+    if (added)
+        return note->original = catalog_live_file(catalog, process, mapping);
+    return note->binary ? note : NULL;
 }
 
 // The kernel's mapping has a symbol appended to its path. The vDSO of a 32-bit process, which
@@ -194,13 +295,12 @@ static Module *unopened_module(Catalog *catalog, const Mapping *mapping, bool in
         module->unopened = true;
     if (is_kernel)
         module->anchor = profile_intern(catalog->profile, path + strlen(KERNEL_PATH));
-    return module;
+    return added && !in_kernel && !is_vdso ? merge_copy(catalog, module) : module;
 }
 
-static bool is_anonymous(const char *path)
+bool catalog_is_anonymous(const char *path)
 {
-    static const char *const prefixes[] = { "//anon", "/memfd:", "/dev/zero", "/SYSV",
-                                            "/anon_hugepage" };
+    static const char *const prefixes[] = { "//anon", "/dev/zero", "/SYSV", "/anon_hugepage" };
 
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(path, prefixes[i]))
@@ -223,8 +323,10 @@ Module *catalog_module(Catalog *catalog, Process *process, const Mapping *mappin
 {
     bool in_kernel = process->pid == CAPTURE_KERNEL_PID;
 
-    if (!in_kernel && is_anonymous(mapping->path))
+    if (!in_kernel && catalog_is_anonymous(mapping->path))
         return NULL;
+    if (g_str_has_prefix(mapping->path, MEMFD_PREFIX) && (catalog->live || !mapping->build_id))
+        return catalog->live ? live_memfd_module(catalog, process, mapping) : NULL;
     if (strstr(mapping->path, "/jit-") && g_str_has_suffix(mapping->path, ".dump")) {
         note_dump(catalog, process, mapping->path);
         return NULL;
@@ -232,33 +334,6 @@ Module *catalog_module(Catalog *catalog, Process *process, const Mapping *mappin
     if (catalog->live && !in_kernel && mapping->path[0] == '/')
         return live_module(catalog, process, mapping);
     return unopened_module(catalog, mapping, in_kernel);
-}
-
-static void open_module(Catalog *catalog, const CodeMapping *mapping)
-{
-    Module *module = mapping->module;
-    BinarySearch search = { .path = module->file_path,
-                            .inode = mapping->inode,
-                            .build_id = module->description.build_id,
-                            .root = &module->root,
-                            .vmlinux = catalog->vmlinux,
-                            .ran_here = catalog->live };
-    Binary *binary = NULL;
-    const char *problem;
-
-    if (module->anchor)
-        problem = search_kernel(search, &binary);
-    else if (module->description.kind == OBJECT_KERNEL)
-        problem = PROBLEM_KERNEL_MODULE;
-    else if (g_str_equal(module->description.path, VDSO_PATH))
-        problem = search_vdso(search, &binary);
-    else
-        problem = search_file(search, &binary);
-    if (binary && catalog->foreign && binary_is_x86(binary))
-        g_clear_pointer(&binary, binary_free);
-    module->description.problem = catalog->foreign ? PROBLEM_FOREIGN : problem;
-    if (binary)
-        module_set_binary(module, binary);
 }
 
 // perf gives the runtime address of the anchor symbol in place of the kernel's file offset.
@@ -284,14 +359,12 @@ static uint64_t bias_of(Module *module, const CodeMapping *mapping)
         return mapping->file_base;
     return mapping->file_base - binary_offset_to_addr(module->binary,
                                                       mapping->start - mapping->file_base,
-                                                      mapping->end - mapping->start);
+                                                      mapping->end - mapping->start, true);
 }
 
 void catalog_place(Catalog *catalog, CodeMapping *mapping)
 {
-    if (mapping->module->unopened)
-        open_module(catalog, mapping);
-    mapping->module->unopened = false;
+    open_module(catalog, mapping->module, mapping->inode);
     mapping->bias = bias_of(mapping->module, mapping);
     mapping->placed = true;
 }

@@ -40,6 +40,13 @@ void module_set_binary(Module *module, Binary *binary)
         module->description.problem = PROBLEM_FOREIGN;
 }
 
+void module_set_place(Module *module, FileRoot root, const char *path)
+{
+    module->root = root;
+    g_free(module->file_path);
+    module->file_path = g_strdup(path);
+}
+
 static void set_problem(Module *module, const char *problem)
 {
     module->description.problem = problem;
@@ -70,6 +77,22 @@ Binary *module_binary(Module *module)
         module->has_debug = true;
     }
     return module->binary;
+}
+
+void module_warn_of_debug_problem(const Module *module)
+{
+    static const char *const reasons[] = {
+        [DEBUG_ZSTD] = "is compressed with zstd, which this build's elfutils cannot read. Build it "
+                       "with -gz=zlib, or unpack it with `objcopy --decompress-debug-sections`",
+        [DEBUG_DAMAGED] = "is damaged, or in a form that this build's elfutils cannot read",
+        [DEBUG_NO_SHARED_FILE] =
+            "needs the shared file that its .gnu_debugaltlink names, which was not found",
+    };
+    DebugProblem problem = module->binary ? binary_debug_problem(module->binary) : DEBUG_FINE;
+
+    if (problem && module->object != NO_ID)
+        profile_warn(module->profile, "%s has no source lines, because its debug information %s.",
+                     module->description.path, reasons[problem]);
 }
 
 size_t module_read(Module *module, uint64_t elf_addr, uint8_t *bytes, size_t size)
@@ -208,5 +231,5 @@ SiteId module_site(Module *module, uint64_t elf_addr)
         return id;
     size_t size = module_read(module, elf_addr, bytes, sizeof bytes);
     return module_site_with_code(module, elf_addr, bytes,
-                                 insn_length(bytes, size, module->description.bits));
+                                 insn_likely_length(bytes, size, module->description.bits));
 }

@@ -18,22 +18,23 @@
 #define PROBLEM_GENERATED "generated at run time"
 #define PROBLEM_UNMAPPED "in no known mapping"
 
-typedef struct {
+typedef struct Module {
     Profile *profile;
     Sources *sources;
     Object description;
     ObjectId object; // NO_ID until its first site
     Binary *binary;  // it has this, `jit` or neither
     Jit *jit;
-    FileRoot root;          // of a process that maps it
-    char *file_path;        // under `root`; unlike the description's, it need not be UTF-8
-    const char *anchor;     // for the kernel itself, the symbol that its mapping starts at
-    bool unopened;          // its file has not been looked for yet
-    bool has_debug;         // binary_find_debug() has been called
-    uint64_t next_check_ns; // until then its file is taken to be intact
-    GHashTable *functions;  // elf_addr to FunctionId + 1
-    GHashTable *files;      // a path of `binary`'s to FileId + 1
-    GHashTable *calls;      // a return address to SiteId + 1
+    struct Module *original; // if not NULL, it stands for this one, which is a copy
+    FileRoot root;           // of a process that maps it
+    char *file_path;         // under `root`; unlike the description's, it need not be UTF-8
+    const char *anchor;      // for the kernel itself, the symbol that its mapping starts at
+    bool unopened;           // its file has not been looked for yet
+    bool has_debug;          // binary_find_debug() has been called
+    uint64_t next_check_ns;  // until then its file is taken to be intact
+    GHashTable *functions;   // elf_addr to FunctionId + 1
+    GHashTable *files;       // a path of `binary`'s to FileId + 1
+    GHashTable *calls;       // a return address to SiteId + 1
 } Module;
 
 // The description's strings must outlive the Module.
@@ -42,8 +43,12 @@ Module *module_new(Profile *profile, Sources *sources, Object description);
 void module_free(Module *module);
 // Takes over the binary.
 void module_set_binary(Module *module, Binary *binary);
+// Says where a live process has its file, for finding debug information and sources.
+void module_set_place(Module *module, FileRoot root, const char *path);
 // Its binary, ready to be asked for symbols, lines and frames; NULL if there is none.
 Binary *module_binary(Module *module);
+// If it has sites, and debug information that cannot be read.
+void module_warn_of_debug_problem(const Module *module);
 
 // Copies up to `size` bytes of code and returns how many.
 size_t module_read(Module *module, uint64_t elf_addr, uint8_t *bytes, size_t size);

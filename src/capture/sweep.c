@@ -62,7 +62,7 @@ static unsigned length_at(const Code *code, size_t offset)
 {
     if (!code->lengths[offset])
         code->lengths[offset] =
-            (uint8_t)insn_length(code->bytes + offset, code->size - offset, code->bits);
+            (uint8_t)insn_likely_length(code->bytes + offset, code->size - offset, code->bits);
     return code->lengths[offset];
 }
 

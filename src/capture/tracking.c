@@ -1,6 +1,7 @@
 // Follows what each process maps, through forks and execs.
 #include "base/clock.h"
 #include "base/units.h"
+#include "capture/moved.h"
 #include "capture/state.h"
 
 #include <sys/mman.h>
@@ -70,6 +71,17 @@ SpaceId capture_space(Capture *capture, int32_t pid)
     return capture_process(capture, pid)->space;
 }
 
+static void set_layout(Capture *capture, Process *process, const Mapping *mapping,
+                       const CodeMapping *code)
+{
+    if (!layout_set(&process->layout, mapping->start, mapping->end, code))
+        profile_warn(capture->catalog.profile,
+                     "There are more code mappings than the limit of %s in a process or %s in all, "
+                     "so later samples may be placed wrongly or not at all.",
+                     units_count(LAYOUT_MAX_MAPPINGS).text,
+                     units_count(LAYOUT_MAX_TOTAL_MAPPINGS).text);
+}
+
 void capture_map(Capture *capture, int32_t pid, const Mapping *mapping)
 {
     Process *process = capture_process(capture, pid);
@@ -83,12 +95,9 @@ void capture_map(Capture *capture, int32_t pid, const Mapping *mapping)
         return;
     if (is_code)
         code.module = catalog_module(&capture->catalog, process, mapping);
-    if (!layout_set(&process->layout, code.start, code.end, is_code ? &code : NULL))
-        profile_warn(capture->catalog.profile,
-                     "There are more code mappings than the limit of %s in a process or %s in all, "
-                     "so later samples may be placed wrongly or not at all.",
-                     units_count(LAYOUT_MAX_MAPPINGS).text,
-                     units_count(LAYOUT_MAX_TOTAL_MAPPINGS).text);
+    if (code.module || !(is_code || catalog_is_anonymous(mapping->path)) ||
+        !moved_from_layout(&capture->catalog, process, mapping))
+        set_layout(capture, process, mapping, is_code ? &code : NULL);
 }
 
 // perf's records may give a build id in place of the inode.
@@ -102,25 +111,49 @@ static bool is_known(const Process *process, const MapsEntry *entry)
             (!known->inode && g_str_equal(known->module->file_path, entry->path)));
 }
 
-static void map_entry(Capture *capture, const Process *process, const MapsEntry *entry)
+static Mapping mapping_of(const MapsEntry *entry)
 {
-    if (entry->prot & PROT_EXEC && !is_known(process, entry))
-        capture_map(capture, process->pid,
-                    &(Mapping){ .start = entry->start,
-                                .end = entry->end,
-                                .file_offset = entry->file_offset,
-                                .path = entry->path,
-                                .inode = entry->inode,
-                                .executable = true });
+    return (Mapping){ .start = entry->start,
+                      .end = entry->end,
+                      .file_offset = entry->file_offset,
+                      .path = entry->path,
+                      .inode = entry->inode,
+                      .executable = entry->prot & PROT_EXEC };
+}
+
+// Where the process moved its code before we looked, only the rest of the binary shows whose it is.
+static bool map_moved_code(Capture *capture, Process *process, const Maps *maps, size_t index)
+{
+    Mapping anonymous = mapping_of(&maps->entries[index]);
+    CodeMapping code;
+
+    if (!catalog_is_anonymous(anonymous.path) || layout_find(process->layout, anonymous.start))
+        return false;
+    while (index + 1 < maps->count && catalog_is_anonymous(maps->entries[index].path))
+        index++;
+    Mapping neighbour = mapping_of(&maps->entries[index]);
+    if (!moved_from_neighbour(&capture->catalog, process, &anonymous, &neighbour, &code))
+        return false;
+    set_layout(capture, process, &anonymous, &code);
+    return true;
+}
+
+static void map_entry(Capture *capture, Process *process, const Maps *maps, size_t index)
+{
+    Mapping mapping = mapping_of(&maps->entries[index]);
+
+    if (mapping.executable && !is_known(process, &maps->entries[index]) &&
+        !map_moved_code(capture, process, maps, index))
+        capture_map(capture, process->pid, &mapping);
 }
 
 // Mappings that have gone are kept, for the samples that are still on their way.
 void capture_add_maps(Capture *capture, int32_t pid, const Maps *maps)
 {
-    const Process *process = capture_process(capture, pid);
+    Process *process = capture_process(capture, pid);
 
     for (size_t i = 0; i < maps->count; i++)
-        map_entry(capture, process, &maps->entries[i]);
+        map_entry(capture, process, maps, i);
 }
 
 void capture_read_maps(Capture *capture, int32_t pid)
@@ -141,7 +174,7 @@ static void search_maps(Capture *capture, Process *process, uint64_t runtime_add
 
         if (!layout_find(process->layout, entry->start) ||
             (entry->start <= runtime_addr && runtime_addr < entry->end))
-            map_entry(capture, process, entry);
+            map_entry(capture, process, maps, i);
     }
     if (!layout_find(process->layout, runtime_addr))
         process->next_search_ns = clock_now_ns() + SEARCH_INTERVAL_NS;

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "capture/module.h"
 
+#include <inttypes.h>
+
 #define MIN_SYSTEM_SHARE 0.01
 
 enum { MAX_NAMED = 3 };
@@ -99,4 +101,28 @@ void warn_of_missing_code(Profile *profile, bool live)
             profile, "Samples are counted but not explained where the code is unavailable: %s.%s",
             groups->str,
             findable ? " Copy the binaries that ran into a folder and pass --symfs DIR." : "");
+}
+
+// Outside a known function, such bytes are as likely to be data.
+void warn_of_unknown_instructions(Profile *profile)
+{
+    const Site *first = NULL;
+    uint64_t count = 0;
+
+    for (SiteId id = 0; id < profile->sites->len; id++) {
+        const Site *site = profile_site(profile, id);
+        unsigned bits = profile_object(profile, site->object)->bits;
+
+        if (site->length && site->function != NO_ID &&
+            !insn_length(site->bytes, site->length, bits) && !count++)
+            first = site;
+    }
+    if (first)
+        profile_warn(profile,
+                     "Instructions that are too new for unskid's decoder are shown as bytes: %s, "
+                     "the first at 0x%" PRIx64 " in %s. Their samples count, but what they read, "
+                     "write and cost is unknown.",
+                     units_count(count).text, first->elf_addr,
+                     profile_function(profile, first->function)->name
+                         ?: profile_object(profile, first->object)->path);
 }

@@ -91,6 +91,36 @@ static void test_text_shows_a_branch_by_its_target(void)
     g_assert_cmpstr(insn_format((const uint8_t *)"\x06", 1, 64, 0, SYNTAX_INTEL).text, ==, "(bad)");
 }
 
+// Written out from the encodings in Intel's manuals. Zydis 4.0 knows none of them.
+static void test_new_instructions_have_their_lengths(void)
+{
+    static const char *const encodings[] = {
+        "c4 e2 6f 50 cb",                   // vpdpbssd ymm1, ymm2, ymm3
+        "c4 e2 6f 50 8c 98 00 01 00 00",    // vpdpbssd ymm1, ymm2, [rax+rbx*4+0x100]
+        "c4 e2 e9 b4 0d 10 00 00 00",       // {vex} vpmadd52luq xmm1, xmm2, [rip+0x10]
+        "c4 e3 69 de cb 07",                // vsm3rnds2 xmm1, xmm2, xmm3, 7
+        "66 0f 38 fc 47 08",                // aand [rdi+8], eax
+        "d5 58 01 c1",                      // add r17, r16
+        "d5 18 b8 01 02 03 04 05 06 07 08", // mov r16, 0x807060504030201
+        "d5 c8 af 45 08",                   // imul r16, [rbp+8]
+        "62 f4 f4 18 01 d8",                // add rcx, rax, rbx
+        "62 f4 f4 18 81 c0 00 01 00 00",    // add rcx, rax, 0x100
+        "62 f4 75 18 81 c0 00 01",          // add cx, ax, 0x100
+        "62 f4 f4 18 c1 e0 03",             // shl rcx, rax, 3
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(encodings); i++) {
+        uint8_t bytes[INSN_MAX_BYTES] = { 0 };
+        size_t length = (strlen(encodings[i]) + 1) / 3;
+
+        for (size_t j = 0; j < length; j++)
+            bytes[j] = (uint8_t)g_ascii_strtoull(encodings[i] + 3 * j, NULL, 16);
+        g_test_message("%s", encodings[i]);
+        g_assert_cmpuint(insn_likely_length(bytes, sizeof bytes, 64), ==, length);
+        g_assert_cmpuint(insn_likely_length(bytes, length - 1, 64), ==, 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -103,5 +133,6 @@ int main(int argc, char **argv)
     g_test_add_func("/insn/frame-pointer",
                     test_rbp_is_a_frame_pointer_only_with_the_offset_of_a_local);
     g_test_add_func("/insn/text-shows-branch", test_text_shows_a_branch_by_its_target);
+    g_test_add_func("/insn/new-instructions", test_new_instructions_have_their_lengths);
     return g_test_run();
 }

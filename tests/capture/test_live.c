@@ -132,6 +132,16 @@ static void test_a_large_file_may_be_emptied_under_us(void)
                     "changed since it ran");
 }
 
+static void test_copies_of_a_library_are_one_object(void)
+{
+    g_auto(Rig) rig = rig_live();
+    const char *path = build_returning(1);
+    SiteId site = rig_site_of(rig, path, "f");
+
+    scratch_run("cp lib.so copy.so");
+    g_assert_cmpuint(rig_site_of(rig, scratch_path("copy.so"), "f"), ==, site);
+}
+
 static int next_descriptor(void)
 {
     int fd = dup(0);
@@ -218,6 +228,7 @@ int main(int argc, char **argv)
     g_test_add_func("/live/replaced", test_a_replaced_library_keeps_its_own_code);
     g_test_add_func("/live/two-execs", test_each_exec_of_a_path_gets_the_binary_of_its_time);
     g_test_add_func("/live/emptied", test_a_large_file_may_be_emptied_under_us);
+    g_test_add_func("/live/copies", test_copies_of_a_library_are_one_object);
     g_test_add_func("/live/descriptors", test_many_processes_hold_no_descriptors);
     g_test_add_data_func("/live/namespace", load_in_own_namespace,
                          test_a_confined_process_has_its_own_files);

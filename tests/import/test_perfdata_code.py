@@ -24,8 +24,8 @@ TEXT_OFFSET = 0x1000  # in the file
 
 @needs_x86
 class Code(PerfCase):
-    def link(self, address):
-        source = self.save(SOURCE.encode(), "code.s")
+    def link(self, address, code=SOURCE):
+        source = self.save(code.encode(), "code.s")
         return self.compile(source, "-nostdlib", "-static", "-Wl,-e,_text",
                             f"-Wl,-Ttext-segment={address - TEXT_OFFSET:#x}",
                             f"-Wl,--build-id=0x{BUILD_ID.hex()}")
@@ -81,3 +81,47 @@ class Code(PerfCase):
         self.assertEqual(heading("--", "taskset", "1", "./code"), "taskset")
         self.assertEqual(heading("-ga", "--", "sleep", "1"), "perf.data")
         self.assertEqual(heading("-p", "100", "sleep", "1"), "perf.data")
+
+    def objects_of(self, data):
+        report = self.read(perf.as_file([CLOCK], CLOCK.comm("code") + data))
+        return {row["object"] for row in report["instructions"] if row["raw_share"]}
+
+    def test_whole_huge_pages_in_the_place_of_a_files_code_are_that_code(self):
+        program = self.link(0x401000)
+        for size, expected in ((2 << 20, str(program)), (1 << 20, "[jit]"), (4 << 20, "[jit]")):
+            data = (CLOCK.mmap(program, 0x400000, size=2 << 20)
+                    + CLOCK.mmap("//anon", 0x400000, time=2, size=size) + CLOCK.sample(0x401003))
+            self.assertEqual(self.objects_of(data), {expected})
+
+    def test_copies_with_one_build_id_are_one_object_unless_patched(self):
+        program = self.link(0x401000)
+        content = program.read_bytes()
+        copy = self.save(content, "copy")
+        patched = self.save(content.replace(b"\x48\xf7\xf1", b"\x48\xf7\xf2"), "patched")
+        for first, second, expected in (
+            (program, copy, [program]), (program, "/missing", [program]),
+            ("/missing", "/gone", ["/missing"]), (program, patched, [program, patched]),
+        ):
+            data = b"".join(CLOCK.mmap(path, at, build_id=BUILD_ID) + CLOCK.sample(at + 0x1003)
+                            for path, at in ((first, 1 << 30), (second, 2 << 30)))
+            self.assertEqual(self.objects_of(data), {str(path) for path in expected})
+
+    def test_an_instruction_too_new_to_decode_is_shown_and_stepped_over(self):
+        # VEX with an opcode that no extension has taken: c4, map 0F38, opcode ff, [rax+8]
+        program = self.link(0x401000, SOURCE.replace(
+            "hot:  div %rcx;", "hot: nop; .byte 0xc4, 0xe2, 0x7b, 0xff, 0x40, 8; div %rcx;", 1))
+        data = CLOCK.mmap(program, 0x400000) + CLOCK.sample(0x401000) * 100
+        report = self.read(perf.as_file([CLOCK], data))
+        self.assert_warns(report, "shown as bytes: 1, the first at 0x401001 in hot")
+        self.assertRegex(self.unskid("annotate", "input").stdout,
+                         r"\(unknown instruction: c4 e2 7b ff 40 08\).*\n.*div rcx")
+
+    def test_debug_information_that_cannot_be_read_is_named(self):
+        program = self.link(0x401000)
+        if self.run_command("objcopy", "--compress-debug-sections=zstd", program,
+                            status=None).returncode:
+            self.skipTest("this objcopy has no zstd")
+        data = CLOCK.mmap(program, 0x400000) + CLOCK.sample(0x401003) * 100
+        report = self.read(perf.as_file([CLOCK], data))
+        has_line = report["findings"][0]["instructions"][0]["line"] is not None  # elfutils 0.189
+        self.assertNotEqual(has_line, "compressed with zstd" in " ".join(report["warnings"]))

@@ -7,7 +7,7 @@ typedef struct {
     guint count;
     bool have_addresses, have_bars;
     bool figures_lead, figures_trail; // in any of them
-} Layout;
+} RowLayout;
 
 // objdump's ways to show bytes that it cannot decode. A row's text starts after the bracket.
 static bool is_undecoded(const char *text)
@@ -67,9 +67,9 @@ static bool is_undoubted(const Row *row)
     return row->code.how == ASSEMBLED_FULLY && row->code.names_register;
 }
 
-static Layout layout_of(const Section *section)
+static RowLayout layout_of(const Section *section)
 {
-    Layout layout = { .have_addresses = true, .have_bars = true };
+    RowLayout layout = { .have_addresses = true, .have_bars = true };
 
     for (guint i = 0; i < section->entries->len; i++) {
         const Row *row = &section_entry(section, i)->row;
@@ -86,7 +86,7 @@ static Layout layout_of(const Section *section)
 }
 
 // An address that is all digits has been read as a figure so far.
-static bool fits(const Row *row, const Layout *layout)
+static bool fits(const Row *row, const RowLayout *layout)
 {
     bool only_trails = row->figure_count && !row->leading_count;
 
@@ -106,7 +106,7 @@ static bool has_evidence_of_code(const Row *row)
 
 void kind_drop_prose(Section *section, GArray *strays)
 {
-    Layout layout = layout_of(section);
+    RowLayout layout = layout_of(section);
     guint kept = 0;
 
     for (guint i = 0; i < section->entries->len; i++) {

@@ -4,6 +4,8 @@
 #include "arch/x86/decode/registers.h"
 
 #include <glib.h>
+#include <stdio.h>
+#include <string.h>
 
 static ZydisDecoder decoder_for(unsigned bits)
 {
@@ -281,6 +283,17 @@ static void formatter_init(ZydisFormatter *formatter, InsnSyntax syntax)
         ZydisFormatterSetProperty(formatter, settings[i].property, settings[i].value);
 }
 
+static InsnText format_unknown(const uint8_t *bytes, unsigned length)
+{
+    InsnText result = { "(unknown instruction:" };
+    char *end = result.text + strlen(result.text);
+
+    for (unsigned i = 0; i < length; i++)
+        end += sprintf(end, " %02x", bytes[i]);
+    *end = ')';
+    return length ? result : (InsnText){ "(bad)" };
+}
+
 InsnText insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
                      InsnSyntax syntax)
 {
@@ -295,6 +308,6 @@ InsnText insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t 
         ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
                                                     decoded.operand_count_visible, result.text,
                                                     sizeof result.text, address, NULL)))
-        return (InsnText){ "(bad)" };
+        return format_unknown(bytes, insn_likely_length(bytes, size, bits));
     return result;
 }
