@@ -1,7 +1,7 @@
 #include "view/place.h"
 
+#include "base/name.h"
 #include "profile/source_map.h"
-#include "view/name.h"
 
 #include <inttypes.h>
 

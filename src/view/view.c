@@ -1,7 +1,7 @@
 #include "view/view.h"
 
+#include "base/name.h"
 #include "report/counted.h"
-#include "view/name.h"
 #include "view/place.h"
 #include "view/suggest.h"
 

@@ -1,7 +1,7 @@
 // The code in the HTML report.
+#include "base/name.h"
 #include "view/counts.h"
 #include "view/html/html.h"
-#include "view/name.h"
 #include "view/place.h"
 #include "view/words.h"
 

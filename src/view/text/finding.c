@@ -1,7 +1,7 @@
 // One finding of the text report.
+#include "base/name.h"
 #include "base/units.h"
 #include "view/counts.h"
-#include "view/name.h"
 #include "view/place.h"
 #include "view/text/text.h"
 #include "view/words.h"

@@ -1,4 +1,4 @@
-#include "view/name.h"
+#include "base/name.h"
 
 #include <glib.h>
 
