@@ -3,6 +3,7 @@
 #include "analysis/blame/blame.h"
 #include "analysis/counts/counts.h"
 #include "analysis/explain/saving.h"
+#include "analysis/hotspots/hotspots.h"
 #include "analysis/state/selection.h"
 #include "report/shares.h"
 
@@ -74,6 +75,7 @@ static bool assign_blame(Report *report, const ReportOptions *options, GError **
     callers_add_samples(analysis.callers, report->tallies);
     analysis_attribute(&analysis);
     analysis_group(&analysis);
+    hotspots_gather(&analysis);
     analysis_warn(&analysis);
     return true;
 }
@@ -82,10 +84,12 @@ Report *analyse_profile(const Profile *profile, const ReportOptions *options, GE
 {
     g_autoptr(Report) report = report_new(profile);
 
+    report->own_code = own_code_new(profile, options->own);
     if (!selection_apply(report, options, error) || !assign_blame(report, options, error))
         return NULL;
     total_objects(report);
     saving_attach(report, options);
     report->counted = counts_analyse(report, options);
+    hotspots_describe(report);
     return g_steal_pointer(&report);
 }

@@ -1,7 +1,6 @@
 #include "report/portions.h"
 
 #define ROUNDING_SHARE 1e-12
-#define SHORTEST_CALL 2
 
 // The samples of one kind at one site.
 typedef struct {
@@ -75,44 +74,4 @@ GArray *portions_of(const Report *report)
                          landing_at(landings, tally->sample.site, tally->sample.kind));
     }
     return portions;
-}
-
-static bool in_same_function(const Profile *profile, SiteId one, SiteId other)
-{
-    return profile_site(profile, one)->function == profile_site(profile, other)->function;
-}
-
-// The call that returns to `site`, or NO_ID.
-static SiteId call_before(const Profile *profile, SiteId site)
-{
-    const Site *at = profile_site(profile, site);
-
-    for (unsigned length = SHORTEST_CALL; length <= INSN_MAX_BYTES; length++) {
-        SiteId before = profile_find_site(profile, at->object, at->elf_addr - length);
-        Insn insn;
-
-        if (before != NO_ID && profile_decode(profile, before, &insn) && insn.length == length)
-            return insn.flow == FLOW_CALL ? before : NO_ID;
-    }
-    return NO_ID;
-}
-
-GArray *portion_calls(const Profile *profile, const Portion *portion)
-{
-    const Sample *sample = &portion->tally->sample;
-    StackId stack = sample->stack;
-    GArray *calls = g_array_new(false, false, sizeof(SiteId));
-
-    if (stack != NO_ID && portion->culprit != NO_ID &&
-        !in_same_function(profile, portion->culprit, sample->site)) {
-        SiteId returned_from = call_before(profile, sample->site);
-
-        if (in_same_function(profile, portion->culprit, profile_stack(profile, stack)->call))
-            stack = profile_stack(profile, stack)->caller;
-        else if (returned_from != NO_ID)
-            g_array_append_val(calls, returned_from);
-    }
-    for (; stack != NO_ID; stack = profile_stack(profile, stack)->caller)
-        g_array_append_val(calls, profile_stack(profile, stack)->call);
-    return calls;
 }

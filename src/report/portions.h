@@ -20,7 +20,3 @@ static inline SiteId portion_site(const Portion *portion)
 {
     return portion->culprit == NO_ID ? portion->tally->sample.site : portion->culprit;
 }
-
-// The calls (SiteId) that led to that instruction, innermost first. They are the sample's,
-// unless the sample skidded into a call or out of a return.
-GArray *portion_calls(const Profile *profile, const Portion *portion);

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "report/counted.h"
+#include "report/hotspot.h"
 #include "report/shares.h"
 
 Finding *finding_new(Cause cause)
@@ -41,6 +42,7 @@ Report *report_new(const Profile *profile)
         .profile = profile,
         .event_kind = EVENT_TIME,
         .tallies = g_ptr_array_new(),
+        .hotspots = g_ptr_array_new_with_free_func((GDestroyNotify)hotspot_free),
         .findings = g_ptr_array_new_with_free_func(finding_free),
         .instructions = g_array_new(false, false, sizeof(Blamed)),
         .flows = g_array_new(false, false, sizeof(Flow)),
@@ -56,6 +58,8 @@ Report *report_new(const Profile *profile)
 void report_free(Report *report)
 {
     g_ptr_array_unref(report->tallies);
+    g_clear_pointer(&report->own_code, own_code_free);
+    g_ptr_array_unref(report->hotspots);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->instructions);
     g_array_unref(report->flows);

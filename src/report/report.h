@@ -7,6 +7,7 @@
 #include "model/cause.h"
 #include "profile/profile.h"
 #include "report/data.h"
+#include "report/own_code.h"
 #include "report/pattern.h"
 
 typedef enum {
@@ -91,6 +92,7 @@ typedef struct {
     const char *event;  // its name; NULL for the first that has samples. Names a listing's event.
     const char *thread; // an id or a name; NULL for all
     bool precise;       // take the samples to be exact
+    OwnOverrides own;
 } ReportOptions;
 
 typedef struct {
@@ -106,6 +108,8 @@ typedef struct {
     uint64_t modelled_steps, model_ns;
     ModelTotals modelled;
 
+    OwnCode *own_code;
+    GPtrArray *hotspots;  // Hotspot * (report/hotspot.h), largest first
     GPtrArray *findings;  // Finding *, largest first
     GArray *instructions; // Blamed: all with samples, blame or counts, by object and address
     GArray *flows;        // Flow, largest first

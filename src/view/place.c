@@ -18,16 +18,19 @@ Place place_of_frame(const Profile *profile, FrameId id)
                     .inlined_at = frame->inlined_at };
 }
 
-Place place_of(const Profile *profile, SiteId site)
+Place place_of_level(const Profile *profile, CodeLevel level)
 {
-    FrameId frame = profile_site(profile, site)->frame;
     Place place = { .file = NO_ID, .inlined_at = NO_ID };
 
-    if (frame != NO_ID)
-        place = place_of_frame(profile, frame);
-    if (!place.function && place.inlined_at == NO_ID)
-        place.function = profile_function_name(profile, site);
+    if (level.frame != NO_ID)
+        place = place_of_frame(profile, level.frame);
+    place.function = code_level_function(profile, level);
     return place;
+}
+
+Place place_of(const Profile *profile, SiteId site)
+{
+    return place_of_level(profile, (CodeLevel){ site, profile_site(profile, site)->frame });
 }
 
 bool place_step_out(const Profile *profile, Place *place)

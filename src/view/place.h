@@ -1,7 +1,7 @@
 // Where an instruction is, in the words that every format uses.
 #pragma once
 
-#include "profile/profile.h"
+#include "report/own_code.h"
 
 // One level of inlining. Members are NULL or 0 where unknown.
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
 // The innermost level.
 Place place_of(const Profile *profile, SiteId site);
 Place place_of_frame(const Profile *profile, FrameId id);
+Place place_of_level(const Profile *profile, CodeLevel level);
 // Moves to the call that this level was inlined into. Returns false at the outermost.
 bool place_step_out(const Profile *profile, Place *place);
 // The innermost level that is not in a header of the system or the compiler, or else the outermost.

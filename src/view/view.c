@@ -146,6 +146,25 @@ GArray *view_findings(const View *view)
     return chosen;
 }
 
+static bool is_hotspot_chosen(const View *view, const Hotspot *hotspot)
+{
+    for (guint i = 0; i < hotspot->parts->len; i++)
+        if (view->chosen_sites[hotspot_part(hotspot, i)->culprit])
+            return true;
+    return view->chosen_sites[hotspot->level.site];
+}
+
+GArray *view_hotspots(const View *view)
+{
+    GArray *chosen = g_array_new(false, false, sizeof(guint));
+    guint most = view->options.top ? view->options.top : G_MAXUINT;
+
+    for (guint i = 0; i < view->report->hotspots->len && chosen->len < most; i++)
+        if (is_hotspot_chosen(view, view_hotspot(view, i)))
+            g_array_append_val(chosen, i);
+    return chosen;
+}
+
 GArray *view_instructions(const View *view)
 {
     const GArray *all = view->report->instructions;

@@ -4,6 +4,7 @@
 // Narrowing to a function leaves shares as fractions of the whole profile.
 #pragma once
 
+#include "report/hotspot.h"
 #include "report/rollup.h"
 #include "view/page.h"
 #include "view/place.h"
@@ -43,6 +44,8 @@ InsnText view_code(const View *view, SiteId site);
 
 // The indexes (guint) of the findings in the chosen function: at most --top, if that was given.
 GArray *view_findings(const View *view);
+// The same for the hotspots that are in the chosen function, or have a culprit there.
+GArray *view_hotspots(const View *view);
 // Blamed: those in the chosen function.
 GArray *view_instructions(const View *view);
 // RollupRow: those of the chosen function, however many.
@@ -53,6 +56,11 @@ GArray *view_top_rows(const View *view);
 static inline const Finding *view_finding(const View *view, guint index)
 {
     return view->report->findings->pdata[index];
+}
+
+static inline const Hotspot *view_hotspot(const View *view, guint index)
+{
+    return view->report->hotspots->pdata[index];
 }
 
 typedef void ViewFormat(const View *view, GString *out);

@@ -1,5 +1,5 @@
 #include "analysis/analyse.h"
-#include "report/portions.h"
+#include "report/call_path.h"
 #include "report/rollup.h"
 #include "support/code.h"
 
@@ -19,8 +19,13 @@ static GArray *calls_of(Profile *profile, SiteId landed, SiteId caller, SiteId c
 {
     Tally tally = { .sample = { .site = landed,
                                 .stack = profile_add_stack(profile, (Stack){ caller, NO_ID }) } };
+    g_autoptr(CallPaths) paths = call_paths_new(profile);
+    CallPath path = call_path_of(paths, &(Portion){ .tally = &tally, .culprit = culprit });
+    GArray *calls = g_array_new(false, false, sizeof(SiteId));
 
-    return portion_calls(profile, &(Portion){ .tally = &tally, .culprit = culprit });
+    while (call_path_step_call(profile, &path))
+        g_array_append_val(calls, path.level.site);
+    return calls;
 }
 
 static void test_a_sample_that_skidded_into_a_call_loses_that_call(void)

@@ -2,8 +2,8 @@
 //
 // Protocol buffers that follow one another read as one, so each row is packed and compressed as a
 // message of its own and nothing is kept.
+#include "report/call_path.h"
 #include "report/counted.h"
-#include "report/portions.h"
 #include "report/weight.h"
 #include "view/export/cost.h"
 #include "view/place.h"
@@ -19,6 +19,7 @@
 
 typedef struct {
     const View *view;
+    CallPaths *paths;
     GString *out;
     z_stream gzip;
     GHashTable *strings;   // to its index
@@ -122,12 +123,12 @@ static void add_location(PprofWriter *writer, SiteId site, GArray *ids)
 
 static GArray *add_locations(PprofWriter *writer, const Portion *portion)
 {
-    g_autoptr(GArray) calls = portion_calls(writer->view->profile, portion);
+    CallPath path = call_path_of(writer->paths, portion);
     GArray *ids = g_array_new(false, false, sizeof(uint64_t));
 
-    add_location(writer, portion_site(portion), ids);
-    for (guint i = 0; i < calls->len; i++)
-        add_location(writer, g_array_index(calls, SiteId, i), ids);
+    do
+        add_location(writer, path.level.site, ids);
+    while (call_path_step_call(writer->view->profile, &path));
     return ids;
 }
 
@@ -293,7 +294,9 @@ void pprof_write(const View *view, GString *out)
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     g_autofree bool *has_location = g_new0(bool, view->profile->sites->len);
+    g_autoptr(CallPaths) paths = call_paths_new(view->profile);
     PprofWriter writer = { view,
+                           paths,
                            out,
                            .strings = strings,
                            .functions = functions,

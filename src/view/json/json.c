@@ -2,6 +2,7 @@
 #include "report/ranking.h"
 #include "view/json/counts.h"
 #include "view/json/data.h"
+#include "view/json/hotspots.h"
 #include "view/json/writer.h"
 #include "view/place.h"
 #include "view/row.h"
@@ -199,17 +200,14 @@ static void put_row_identity(json_object *json, const View *view, const RollupRo
 
 static json_object *row_json(const View *view, const RollupRow *row)
 {
-    json_object *json = json_object_new_object(), *causes = json_object_new_object();
+    json_object *json = json_object_new_object();
     RollupKind kind = view->options.by;
 
     json_put(json, "name", json_owned_text(view_row_label(view, kind, row)));
     put_row_identity(json, view, row);
     json_put(json, "raw_share", kind == ROLLUP_CAUSE ? NULL : json_number(row->raw_share));
     json_put(json, "share", json_number(row->share));
-    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (row->cause_shares[cause] > 0)
-            json_put(causes, cause_id(cause), json_number(row->cause_shares[cause]));
-    json_put(json, "causes", causes);
+    json_put(json, "causes", json_causes(row->cause_shares));
     counts_put_row(json, view, row);
     return json;
 }
@@ -303,6 +301,7 @@ void json_write(const View *view, GString *out)
 
     json_writer_member(&writer, "schema", json_count(SCHEMA));
     write_run(&writer, view);
+    hotspots_write_json(&writer, view);
     write_findings(&writer, view);
     write_instructions(&writer, view);
     write_objects(&writer, view);

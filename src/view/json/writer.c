@@ -135,3 +135,13 @@ json_object *json_put_place(json_object *json, Place place)
     json_put(json, "line", json_nonzero(place.line));
     return json;
 }
+
+json_object *json_causes(const double shares[CAUSE_COUNT])
+{
+    json_object *json = json_object_new_object();
+
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (shares[cause] > 0)
+            json_put(json, cause_id(cause), json_number(shares[cause]));
+    return json;
+}

@@ -4,6 +4,7 @@
 // would act on are written as escapes. Every function takes over the value that it is given.
 #pragma once
 
+#include "model/cause.h"
 #include "view/place.h"
 
 #include <json.h>
@@ -36,3 +37,5 @@ json_object *json_nonzero(uint64_t count); // null for 0, where that means unkno
 json_object *json_site(const Profile *profile, SiteId site);
 // Adds "function", "file" and "line", and returns `json`.
 json_object *json_put_place(json_object *json, Place place);
+// An object from the id of each cause that has a share to that share.
+json_object *json_causes(const double shares[CAUSE_COUNT]);

@@ -1,0 +1,112 @@
+#include "analysis/hotspots/charge.h"
+
+#include "analysis/hotspots/activity.h"
+
+// Code that the compiler gave no line is mostly a few instructions between those of two lines.
+enum { LINE_REACH = 16 };
+
+static const CodeLevel no_level = { NO_ID, NO_ID };
+
+// The first half of a key is a FileId for a line, and one of these otherwise.
+enum { KEY_FUNCTION = 1, KEY_OBJECT, KEY_ACTIVITY };
+
+static uint64_t key_of(uint32_t first, uint32_t second)
+{
+    return (uint64_t)first << 32 | second;
+}
+
+static uint64_t function_key(const Profile *profile, SiteId id)
+{
+    const Site *site = profile_site(profile, id);
+
+    return site->function == NO_ID ? key_of(NO_ID - KEY_OBJECT, site->object)
+                                   : key_of(NO_ID - KEY_FUNCTION, site->function);
+}
+
+// The level of the function that holds the site, with inlining ignored.
+static CodeLevel outermost_level(const Profile *profile, SiteId site)
+{
+    CallPath path = { { site, profile_site(profile, site)->frame }, NO_ID, NO_ID };
+
+    while (call_path_step(profile, &path))
+        continue;
+    return path.level;
+}
+
+// LLVM gives line 0 to instructions that serve several lines. They join the own line before them.
+static CodeLevel nearest_line(const Report *report, CodeLevel level)
+{
+    const Profile *profile = report->profile;
+    SiteId site = level.site;
+
+    if (level.frame == NO_ID || code_level_line(profile, level))
+        return level;
+    for (int i = 0; i < LINE_REACH && (site = profile_site_before(profile, site)) != NO_ID; i++) {
+        CallPath path = { { site, profile_site(profile, site)->frame }, NO_ID, NO_ID };
+
+        if (profile_site(profile, site)->function != profile_site(profile, level.site)->function)
+            break;
+        if (call_path_find_own(report, &path) && code_level_line(profile, path.level))
+            return path.level;
+    }
+    return level;
+}
+
+static Charge charge_own_code(const Report *report, CodeLevel own)
+{
+    CodeLevel level = nearest_line(report, own);
+    const Frame *line = code_level_line(report->profile, level);
+
+    if (line)
+        return (Charge){ HOTSPOT_LINE, .key = key_of(line->file, line->line), .level = level };
+    return (Charge){ HOTSPOT_FUNCTION, .key = function_key(report->profile, own.site),
+                     .level = outermost_level(report->profile, own.site) };
+}
+
+static Charge charge_library(const Report *report, const Activity *activities, CallPath path)
+{
+    Activity activity = activity_on_path(report->profile, activities, path);
+    Charge charge = { .activity = activity,
+                      .level = outermost_level(report->profile, path.level.site),
+                      .callee = no_level };
+
+    charge.kind = activity == ACTIVITY_NONE ? HOTSPOT_LIBRARY : HOTSPOT_ACTIVITY;
+    charge.key = activity == ACTIVITY_NONE ? function_key(report->profile, path.level.site)
+                                           : key_of(NO_ID - KEY_ACTIVITY, activity);
+    charge.worker = charge.level;
+    return charge;
+}
+
+// In another binary than the own code, the name to give is the one that the binary was entered by:
+// malloc, not _int_malloc. In the same binary it is the innermost function that was not inlined.
+static CodeLevel find_worker(const Profile *profile, CallPath path, SiteId own, CodeLevel callee)
+{
+    ObjectId object = profile_site(profile, path.level.site)->object;
+    SiteId entry = path.level.site;
+
+    if (entry == own)
+        return callee;
+    while (object != profile_site(profile, own)->object && call_path_step_call(profile, &path) &&
+           profile_site(profile, path.level.site)->object == object)
+        entry = path.level.site;
+    return outermost_level(profile, entry);
+}
+
+Charge charge_of(const Report *report, const Activity *activities, CallPath path)
+{
+    CallPath outer = path;
+    CodeLevel callee = no_level;
+
+    while (!own_code_holds(report->own_code, outer.level)) {
+        callee = outer.level;
+        if (!call_path_step(report->profile, &outer))
+            return charge_library(report, activities, path);
+    }
+
+    Charge charge = charge_own_code(report, outer.level);
+    charge.callee = callee;
+    charge.worker = callee.site == NO_ID
+                        ? no_level
+                        : find_worker(report->profile, path, outer.level.site, callee);
+    return charge;
+}

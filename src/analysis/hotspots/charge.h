@@ -1,0 +1,17 @@
+// Decides which hotspot answers for one portion of the blame.
+#pragma once
+
+#include "report/call_path.h"
+#include "report/hotspot.h"
+
+typedef struct {
+    HotspotKind kind;
+    Activity activity;
+    uint64_t key;    // equal for all the charges to one hotspot
+    CodeLevel level; // the own code; without any, the culprit
+    // For blame in library code, as in Hotspot. Otherwise their sites are NO_ID.
+    CodeLevel callee, worker;
+} Charge;
+
+// `activities` is by function. `path` is at its innermost level.
+Charge charge_of(const Report *report, const Activity *activities, CallPath path);

@@ -1,0 +1,193 @@
+// Adds up the charges of all the portions of the blame, hotspot by hotspot.
+#include "analysis/hotspots/activity.h"
+#include "analysis/hotspots/charge.h"
+#include "analysis/hotspots/hotspots.h"
+#include "base/compare.h"
+#include "base/pair.h"
+
+// The blame that one hotspot has through one instruction or function.
+typedef struct {
+    uint32_t hotspot;
+    CodeLevel level;
+    double share;
+} Subtotal;
+
+typedef struct {
+    GArray *all;        // Subtotal, in the order first met
+    GHashTable *of_key; // index + 1
+} Subtotals;
+
+typedef struct {
+    Report *report;
+    GHashTable *hotspot_of_key; // index + 1
+    GHashTable *name_numbers;   // a function's name to a number for it
+    Subtotals culprits, own_sites, callees, workers;
+} Gathering;
+
+static Subtotals subtotals_new(void)
+{
+    return (Subtotals){ g_array_new(false, false, sizeof(Subtotal)),
+                        g_hash_table_new(pair_hash, NULL) };
+}
+
+static void subtotals_add(Subtotals *subtotals, uint32_t id, Subtotal amount)
+{
+    gpointer key = pair_key(amount.hotspot, id);
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(subtotals->of_key, key));
+
+    if (number)
+        g_array_index(subtotals->all, Subtotal, number - 1).share += amount.share;
+    else
+        g_hash_table_insert(subtotals->of_key, key,
+                            GUINT_TO_POINTER(g_array_append_val(subtotals->all, amount)->len));
+}
+
+static int by_subtotal(const void *a, const void *b)
+{
+    return compare_shares(((const Subtotal *)a)->share, ((const Subtotal *)b)->share);
+}
+
+// Ends the adding, and gives the Subtotal rows, largest first.
+static GArray *subtotals_finish(Subtotals *subtotals)
+{
+    g_hash_table_unref(subtotals->of_key);
+    g_array_sort(subtotals->all, by_subtotal);
+    return subtotals->all;
+}
+
+static uint32_t number_in(GHashTable *numbers, gconstpointer key)
+{
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
+
+    if (!number) {
+        number = g_hash_table_size(numbers) + 1;
+        g_hash_table_insert(numbers, (gpointer)key, GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}
+
+// Functions that have no name count as one for each binary.
+static void add_function(Gathering *gathering, Subtotals *subtotals, Subtotal amount)
+{
+    const Profile *profile = gathering->report->profile;
+
+    if (amount.level.site == NO_ID)
+        return;
+    const char *name = code_level_function(profile, amount.level);
+    const Object *object =
+        profile_object(profile, profile_site(profile, amount.level.site)->object);
+    subtotals_add(subtotals, number_in(gathering->name_numbers, name ? name : object->path),
+                  amount);
+}
+
+static void add_charge(Gathering *gathering, const Portion *portion, const Charge *charge)
+{
+    GPtrArray *hotspots = gathering->report->hotspots;
+    uint32_t index = number_in(gathering->hotspot_of_key, GSIZE_TO_POINTER(charge->key));
+    CodeLevel culprit = { portion->culprit, NO_ID };
+    double share = portion->share;
+
+    if (index == hotspots->len)
+        g_ptr_array_add(hotspots, hotspot_new(charge->kind, (CodeLevel){ NO_ID, NO_ID }));
+
+    Hotspot *hotspot = hotspots->pdata[index];
+    hotspot->activity = charge->activity;
+    hotspot->share += share;
+    hotspot->causes[portion->cause] += share;
+    subtotals_add(&gathering->culprits, culprit.site, (Subtotal){ index, culprit, share });
+    subtotals_add(&gathering->own_sites, charge->level.site,
+                  (Subtotal){ index, charge->level, share });
+    add_function(gathering, &gathering->callees, (Subtotal){ index, charge->callee, share });
+    add_function(gathering, &gathering->workers, (Subtotal){ index, charge->worker, share });
+}
+
+static void add_portions(Gathering *gathering)
+{
+    const Report *report = gathering->report;
+    g_autoptr(GArray) portions = portions_of(report);
+    g_autoptr(CallPaths) paths = call_paths_new(report->profile);
+    g_autofree Activity *activities = activities_of_functions(report->profile);
+
+    for (guint i = 0; i < portions->len; i++) {
+        const Portion *portion = &g_array_index(portions, Portion, i);
+
+        if (portion->culprit != NO_ID) {
+            Charge charge = charge_of(report, activities, call_path_of(paths, portion));
+
+            add_charge(gathering, portion, &charge);
+        }
+    }
+}
+
+static void fill_levels(Report *report, Subtotals *own_sites)
+{
+    g_autoptr(GArray) rows = subtotals_finish(own_sites);
+
+    for (guint i = rows->len; i--;) {
+        const Subtotal *row = &g_array_index(rows, Subtotal, i);
+
+        ((Hotspot *)report->hotspots->pdata[row->hotspot])->level = row->level;
+    }
+}
+
+// The copies of an instruction make one part, which its largest copy stands for.
+static void fill_parts(Report *report, Subtotals *culprits)
+{
+    g_autoptr(GArray) copies = subtotals_finish(culprits);
+    Subtotals findings = subtotals_new();
+
+    for (guint i = 0; i < copies->len; i++) {
+        const Subtotal *copy = &g_array_index(copies, Subtotal, i);
+
+        subtotals_add(&findings, report_blamed(report, copy->level.site)->finding, *copy);
+    }
+
+    g_autoptr(GArray) rows = subtotals_finish(&findings);
+    for (guint i = 0; i < rows->len; i++) {
+        const Subtotal *row = &g_array_index(rows, Subtotal, i);
+        HotspotPart part = { report_blamed(report, row->level.site)->finding, row->level.site,
+                             row->share };
+
+        g_array_append_val(((Hotspot *)report->hotspots->pdata[row->hotspot])->parts, part);
+    }
+}
+
+static void fill_functions(Report *report, Subtotals *functions, bool are_callees)
+{
+    g_autoptr(GArray) rows = subtotals_finish(functions);
+
+    for (guint i = 0; i < rows->len; i++) {
+        const Subtotal *row = &g_array_index(rows, Subtotal, i);
+        Hotspot *hotspot = report->hotspots->pdata[row->hotspot];
+        FunctionShare function = { code_level_function(report->profile, row->level),
+                                   row->level.site, row->share };
+
+        g_array_append_val(are_callees ? hotspot->callees : hotspot->workers, function);
+    }
+}
+
+static int by_share(const void *a, const void *b)
+{
+    return compare_shares((*(Hotspot *const *)a)->share, (*(Hotspot *const *)b)->share);
+}
+
+void hotspots_gather(const Analysis *analysis)
+{
+    Report *report = analysis->report;
+    g_autoptr(GHashTable) hotspot_of_key = g_hash_table_new(pair_hash, NULL);
+    g_autoptr(GHashTable) name_numbers = g_hash_table_new(NULL, NULL);
+    Gathering gathering = { report,          hotspot_of_key,  name_numbers,   subtotals_new(),
+                            subtotals_new(), subtotals_new(), subtotals_new() };
+
+    add_portions(&gathering);
+    fill_levels(report, &gathering.own_sites);
+    fill_parts(report, &gathering.culprits);
+    fill_functions(report, &gathering.callees, true);
+    fill_functions(report, &gathering.workers, false);
+    for (guint i = 0; i < report->hotspots->len; i++) {
+        Hotspot *hotspot = report->hotspots->pdata[i];
+
+        hotspot->cause = cause_largest(hotspot->causes);
+    }
+    g_ptr_array_sort(report->hotspots, by_share);
+}
