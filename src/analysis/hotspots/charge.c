@@ -52,23 +52,24 @@ static CodeLevel nearest_line(const Report *report, CodeLevel level)
     return level;
 }
 
-static Charge charge_own_code(const Report *report, CodeLevel own)
+static HotspotCharge charge_own_code(const Report *report, CodeLevel own)
 {
     CodeLevel level = nearest_line(report, own);
     const Frame *line = code_level_line(report->profile, level);
 
     if (line)
-        return (Charge){ HOTSPOT_LINE, .key = key_of(line->file, line->line), .level = level };
-    return (Charge){ HOTSPOT_FUNCTION, .key = function_key(report->profile, own.site),
-                     .level = outermost_level(report->profile, own.site) };
+        return (HotspotCharge){ HOTSPOT_LINE, .key = key_of(line->file, line->line),
+                                .level = level };
+    return (HotspotCharge){ HOTSPOT_FUNCTION, .key = function_key(report->profile, own.site),
+                            .level = outermost_level(report->profile, own.site) };
 }
 
-static Charge charge_library(const Report *report, const Activity *activities, CallPath path)
+static HotspotCharge charge_library(const Report *report, const Activity *activities, CallPath path)
 {
     Activity activity = activity_on_path(report->profile, activities, path);
-    Charge charge = { .activity = activity,
-                      .level = outermost_level(report->profile, path.level.site),
-                      .callee = no_level };
+    HotspotCharge charge = { .activity = activity,
+                             .level = outermost_level(report->profile, path.level.site),
+                             .callee = no_level };
 
     charge.kind = activity == ACTIVITY_NONE ? HOTSPOT_LIBRARY : HOTSPOT_ACTIVITY;
     charge.key = activity == ACTIVITY_NONE ? function_key(report->profile, path.level.site)
@@ -92,7 +93,7 @@ static CodeLevel find_worker(const Profile *profile, CallPath path, SiteId own, 
     return outermost_level(profile, entry);
 }
 
-Charge charge_of(const Report *report, const Activity *activities, CallPath path)
+HotspotCharge charge_of(const Report *report, const Activity *activities, CallPath path)
 {
     CallPath outer = path;
     CodeLevel callee = no_level;
@@ -103,7 +104,7 @@ Charge charge_of(const Report *report, const Activity *activities, CallPath path
             return charge_library(report, activities, path);
     }
 
-    Charge charge = charge_own_code(report, outer.level);
+    HotspotCharge charge = charge_own_code(report, outer.level);
     charge.callee = callee;
     charge.worker = callee.site == NO_ID
                         ? no_level

@@ -11,7 +11,7 @@ typedef struct {
     CodeLevel level; // the own code; without any, the culprit
     // For blame in library code, as in Hotspot. Otherwise their sites are NO_ID.
     CodeLevel callee, worker;
-} Charge;
+} HotspotCharge;
 
 // `activities` is by function. `path` is at its innermost level.
-Charge charge_of(const Report *report, const Activity *activities, CallPath path);
+HotspotCharge charge_of(const Report *report, const Activity *activities, CallPath path);

@@ -80,7 +80,7 @@ static void add_function(Gathering *gathering, Subtotals *subtotals, Subtotal am
                   amount);
 }
 
-static void add_charge(Gathering *gathering, const Portion *portion, const Charge *charge)
+static void add_charge(Gathering *gathering, const Portion *portion, const HotspotCharge *charge)
 {
     GPtrArray *hotspots = gathering->report->hotspots;
     uint32_t index = number_in(gathering->hotspot_of_key, GSIZE_TO_POINTER(charge->key));
@@ -112,7 +112,7 @@ static void add_portions(Gathering *gathering)
         const Portion *portion = &g_array_index(portions, Portion, i);
 
         if (portion->culprit != NO_ID) {
-            Charge charge = charge_of(report, activities, call_path_of(paths, portion));
+            HotspotCharge charge = charge_of(report, activities, call_path_of(paths, portion));
 
             add_charge(gathering, portion, &charge);
         }
