@@ -59,10 +59,12 @@ void binary_free(Binary *binary)
 
 char *binary_cache_path(const char *build_id, const char *name)
 {
-    if (!build_id || strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
+    const char *home = g_getenv("HOME"); // as perf does, with no look in the user database
+
+    if (!home || !build_id || strlen(build_id) < 4 ||
+        build_id[strspn(build_id, "0123456789abcdef")])
         return NULL;
-    return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), build_id,
-                           build_id + 2, name);
+    return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", home, build_id, build_id + 2, name);
 }
 
 const char *binary_build_id(const Binary *binary)

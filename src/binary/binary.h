@@ -20,7 +20,8 @@ Binary *binary_own_vdso(void);
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 
-// The path of `name` ("elf", "vdso", "debug") in perf's build-id cache; NULL for a malformed id.
+// The path of `name` ("elf", "vdso", "debug") in perf's build-id cache; NULL for a malformed id,
+// or without $HOME.
 char *binary_cache_path(const char *build_id, const char *name);
 // Hex, or NULL.
 const char *binary_build_id(const Binary *binary);

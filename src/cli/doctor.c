@@ -1,5 +1,6 @@
 // `unskid doctor`: what this host allows, and how to get the rest. It changes nothing.
 #include "base/error.h"
+#include "base/linkage.h"
 #include "cli/command.h"
 #include "record/record.h"
 #include "target/host/host.h"
@@ -71,7 +72,9 @@ static int run_doctor(char **words, GError **error)
         return EXIT_FAILURE;
     for (HostFeature feature = 0; feature < HOST_FEATURE_COUNT; feature++) {
         failures[feature] = host_probe(feature);
-        print_feature(feature, failures, &host);
+        // That probe looks at our own C library, which may not be the host's.
+        if (feature != HOST_DEBUG_SYMBOLS || !linkage_is_static())
+            print_feature(feature, failures, &host);
     }
 
     g_autofree char *no_room = failures[HOST_PERF] ? NULL : record_try_perf();

@@ -53,6 +53,17 @@ class Package(Case):
             self.skipTest(f"this host cannot record: {done.stderr}")
         self.assertRegex(done.stderr, r"\n1\. .* lookup\.c:\d+\n")
 
+    def test_the_static_binary_needs_no_other_file(self):
+        static = UNSKID.with_name("unskid-static")
+        if not static.exists() or static.stat().st_mtime < UNSKID.stat().st_mtime:
+            self.skipTest("./dev package makes the self-contained binary")
+        shutil.copy(static, self.dir)
+        if self.run_command("unshare", "-r", "true", status=None).returncode:
+            self.skipTest("this host has no user namespaces")
+        done = self.run_command("unshare", "-r", "--root", self.dir, "/unskid-static", "report",
+                                "-", input=LISTING)
+        self.assertIn("locked instruction", done.stdout)
+
     def test_the_manual_has_every_option_and_no_other(self):
         commands = re.findall(r"^  ([a-z]+)  ", self.unskid("--help").stdout, re.MULTILINE)
         helps = "".join(self.unskid("help", command).stdout for command in commands)

@@ -1,6 +1,7 @@
 #include "import/listing/text.h"
 
 #include "base/error.h"
+#include "base/linkage.h"
 #include "base/units.h"
 #include "import/listing/listing.h"
 
@@ -87,6 +88,13 @@ char *text_decode(const char *bytes, size_t size, const char *encoding, Profile 
 {
     g_autofree char *converted = NULL;
 
+    if (encoding && linkage_is_static()) {
+        error_set(error, ERROR_FAILED,
+                  "the self-contained binary reads only UTF-8; convert the text first with "
+                  "`iconv -f %s -t UTF-8`",
+                  encoding);
+        return NULL;
+    }
     if (encoding) {
         bytes = converted = g_convert(bytes, (gssize)size, "UTF-8", encoding, NULL, &size, error);
         g_prefix_error(error, "cannot read it as %s: ", encoding);
