@@ -1,0 +1,1 @@
+"""Real programs in which an optimisation that their authors made is undone."""
