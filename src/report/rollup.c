@@ -49,13 +49,13 @@ static void add_to_row(Rollup *rollup, uint64_t key, Amount amount)
         work_add(&row->work, amount.work);
 }
 
-static uint64_t line_key(const Rollup *rollup, SiteId site)
+uint64_t rollup_line_key(const Profile *profile, const Routines *routines, SiteId site)
 {
-    const Frame *frame = profile_source_frame(rollup->report->profile, site);
+    const Frame *frame = profile_source_frame(profile, site);
 
     if (frame)
         return (uint64_t)frame->file << 32 | frame->line;
-    return (uint64_t)NO_ID << 32 | rollup->scope.routines->of_site[site];
+    return (uint64_t)NO_ID << 32 | routines->of_site[site];
 }
 
 static void add_to_loops(Rollup *rollup, Amount amount)
@@ -73,7 +73,9 @@ static void add_amount(Rollup *rollup, Amount amount)
         return;
     switch (rollup->kind) {
     case ROLLUP_LINE:
-        add_to_row(rollup, line_key(rollup, amount.site), amount);
+        add_to_row(rollup,
+                   rollup_line_key(rollup->report->profile, rollup->scope.routines, amount.site),
+                   amount);
         break;
     case ROLLUP_LOOP:
         add_to_loops(rollup, amount);

@@ -16,7 +16,7 @@ typedef enum {
 } RollupKind;
 
 typedef struct {
-    // The LoopId, routine index, ObjectId, ThreadId (or NO_ID) or Cause; no meaning for a line.
+    // The LoopId, routine index, ObjectId, ThreadId (or NO_ID) or Cause, or rollup_line_key().
     uint64_t key;
     SiteId site; // a main culprit in it, if it has any; for a loop, its last instruction
     double raw_share, share;
@@ -33,6 +33,9 @@ typedef struct {
 
 // RollupRow, most blamed first, then most executed.
 GArray *rollup_new(const Report *report, RollupKind kind, RollupScope scope);
+
+// The key of the line's row that the site is added to.
+uint64_t rollup_line_key(const Profile *profile, const Routines *routines, SiteId site);
 
 static inline bool rollup_has_work(RollupKind kind)
 {
