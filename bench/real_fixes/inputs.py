@@ -55,6 +55,7 @@ def make_tables() -> bytes:
 MAKERS: dict[str, Callable[[], bytes]] = {
     "corpus": make_corpus,
     "corpus.gz": lambda: gzip.compress(make_corpus(), 6, mtime=0),
+    "archive.gz": lambda: gzip.compress(make_corpus(), 6, mtime=0) * 20,
     "prose": lambda: make_lines(lambda piece: piece.endswith(b".\n")),
     "logs": lambda: make_lines(lambda piece: piece.endswith(b"}\n")),
     "index.json": make_index,
