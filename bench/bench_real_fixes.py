@@ -7,7 +7,7 @@ by its main caller. A hotspot must name a line of the place itself. A case that 
 10% on this host is shown, and left out of the totals.
 
 CASES=zlib-crc,mawk-pool  chooses among the cases.
-PROVE=1                   also runs experiments, and sets the first hotspot's beside the real saving.
+PROVE=1                   runs experiments, and sets the first hotspot's beside the real saving.
 KEEP=name                 reuses the recordings of that name, the timings and perf's answers, and
                           makes those that are missing. Without it, only the builds are reused.
 REAL_FIXES_CACHE=folder   holds all of these; the default is build/real-fixes.
@@ -24,9 +24,10 @@ from typing import Any, Callable, Optional
 
 from bench import measure
 from bench.measure import Failed, Json, check, run
+from bench.real_fixes import perf
 from bench.real_fixes.build import CACHE, arguments_of, build
 from bench.real_fixes.cases import CASES, Case
-from bench.real_fixes.perf import Chain, hottest_lines
+from bench.real_fixes.perf import Chain
 
 UNSKID = os.environ.get("UNSKID", measure.UNSKID)
 KEEP = os.environ.get("KEEP")
@@ -78,6 +79,12 @@ def time_both(folder: Path, arguments: list[str]) -> list[float]:
         raise Failed("the two builds print different things")
     rounds = [[cpu_seconds(command) for command in commands] for _ in range(ROUNDS)]
     return sorted(rounds, key=lambda pair: pair[0] / pair[1])[ROUNDS // 2]
+
+
+def perf_lines(folder: Path, arguments: list[str]) -> list[tuple[float, Chain]]:
+    if not (KEEP and (folder / "perf.data").exists()):
+        perf.record(folder / "undone", arguments, folder / "perf.data")
+    return perf.hottest_lines(folder / "undone", folder / "perf.data")
 
 
 def unskid_report(folder: Path, arguments: list[str]) -> Json:
@@ -132,8 +139,7 @@ def judge(name: str) -> Result:
     original_s, undone_s = kept(folder / "seconds.json",
                                 functools.partial(time_both, folder, arguments))
     print(f"{name}: {undone_s:.2f} s, and {original_s:.2f} s with {case.undone}", flush=True)
-    lines = kept(folder / "perf.json",
-                 lambda: hottest_lines(folder / "undone", arguments, folder / "perf.data"))
+    lines = kept(folder / "perf.json", functools.partial(perf_lines, folder, arguments))
     report = unskid_report(folder, arguments)
     rankings = {"findings": [entry_of_finding(each) for each in report["findings"]],
                 "hotspots": [entry_of_hotspot(each) for each in report.get("hotspots", [])],

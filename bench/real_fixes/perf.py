@@ -25,20 +25,24 @@ def sampled_places(data: Path, program: Path) -> collections.Counter[str]:
 
 
 def chains_of(program: Path, addresses: list[str]) -> dict[str, Chain]:
+    """Asks elfutils, since binutils 2.40 can name the wrong file for a line of a header."""
     chains: dict[str, Chain] = {}
-    for row in run("addr2line", "-a", "-i", "-s", "-e", program, *addresses).stdout.splitlines():
+    for row in run("eu-addr2line", "-ais", "-e", program, *addresses).stdout.splitlines():
         if row.startswith("0x"):
             chain = chains.setdefault(hex(int(row, 16)), [])
-        elif found := re.match(r"(.*):(\d+)", row):
+        elif found := re.match(r"(.*?):(\d+)", row):
             chain.append((found[1], int(found[2])))
     return chains
 
 
-def hottest_lines(program: Path, arguments: Command, data: Path) -> list[tuple[float, Chain]]:
-    """Each line's share, largest first, with the inlining of its most sampled instruction."""
+def record(program: Path, arguments: Command, data: Path) -> None:
     subprocess.run(["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", str(HZ),
                     "-o", data, "--", program, *map(str, arguments)],
                    check=True, stdout=subprocess.DEVNULL)
+
+
+def hottest_lines(program: Path, data: Path) -> list[tuple[float, Chain]]:
+    """Each line's share, largest first, with the inlining of its most sampled instruction."""
     places = sampled_places(data, program)
     chains = chains_of(program, [place for place in places if place.startswith("0x")])
     samples: collections.Counter[tuple[str, int]] = collections.Counter()
