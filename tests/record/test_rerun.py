@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 
 from tests.support.count_case import CountCase
@@ -23,17 +24,39 @@ class SecondRun(CountCase):
         return (self.dir / name).read_text().splitlines()
 
     def test_a_process_substitution_is_read_once(self):
-        self.assertRegex(self.record("sort -o out <(seq 1000)"), r"descriptor \d+ is a pipe")
+        self.assertRegex(self.record("sort -o out <(seq 1000)"), r"/dev/fd/\d+ is a pipe")
         self.assertEqual(len(self.lines("out")), 1000)
 
     def test_another_output_is_written_once(self):
         self.assertRegex(self.record("sh -c 'echo x >&3' 3>log"),
-                         r"descriptor 3 \(.*log\) is open for writing.*3>&-")
+                         r"descriptor 3 \(.*log\) was written to")
         self.assertEqual(self.lines("log"), ["x"])
+
+    def test_other_pipes_are_used_once(self):
+        self.assertIn("descriptor 3 is a pipe", self.record("sh -c 'cat <&3 >out' 3< <(seq 5)"))
+        self.assertEqual(len(self.lines("out")), 5)
+        self.assertIn("descriptor 3 was written", self.record("sh -c 'echo x >&3' 3> >(cat)"))
+
+    def test_a_socket_is_used_once(self):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            done = self.unskid("record", *self.again, "bash", "-c", f"echo x >&{theirs.fileno()}",
+                               pass_fds=[theirs.fileno()])
+            self.assertIn("is a socket", done.stderr)
+            self.assertEqual(ours.recv(100), b"x\n")
+
+    def test_descriptors_that_the_program_leaves_alone_are_no_obstacle(self):
+        ends = os.pipe()
+        for end in ends:
+            self.addCleanup(os.close, end)
+        with open(self.dir / "lock", "w") as lock:
+            self.unskid("record", *self.again, "sh", "-c", "echo x >> runs",
+                        pass_fds=[*ends, lock.fileno()])
+        self.assertEqual(self.lines("runs"), ["x", "x"])
 
     def test_a_named_pipe_is_read_once(self):
         os.mkfifo(self.dir / "fifo")
-        self.assertIn("fifo is a named pipe", self.record("dd if=fifo of=out & echo x >fifo; wait"))
+        self.assertIn("fifo is a pipe", self.record("dd if=fifo of=out & echo x >fifo; wait"))
         self.assertEqual(self.lines("out"), ["x"])
 
     def test_an_input_that_the_program_changed_is_not_given_again(self):

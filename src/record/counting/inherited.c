@@ -1,19 +1,28 @@
 #include "record/counting/inherited.h"
 
+#include "base/descriptor.h"
+
 #include <fcntl.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+// One descriptor, as it was before the first run.
 typedef struct {
     int fd;
-    off_t position;
+    bool writable;
     struct stat status;
-} InputFile;
+    off_t position;    // of a file; -1 for a pipe
+    Descriptor events; // for a pipe, an inotify queue of its reads or writes; else -1
+    int waiting_bytes; // in a pipe
+} OpenFile;
 
 struct Inherited {
-    GArray *files;  // InputFile
+    GArray *files;  // OpenFile
     char *obstacle; // the first that was plain before any run, or NULL
 };
 
@@ -26,33 +35,44 @@ static char *name_descriptor(int fd)
     return path && *path == '/' ? g_strdup_printf("%s (%s)", name, path) : g_steal_pointer(&name);
 }
 
-static char *describe_descriptor(int fd, bool written)
+static int waiting_bytes(int fd)
 {
-    g_autofree char *name = name_descriptor(fd);
+    int count = 0;
 
-    if (written)
-        return g_strdup_printf("%s is open for writing, so its output would be repeated; if the "
-                               "program does not need it, close it with %d>&-",
-                               name, fd);
-    return g_strdup_printf("%s is a pipe or other stream, which can be read only once; give the "
-                           "program a file instead",
-                           name);
+    ioctl(fd, FIONREAD, &count);
+    return count;
 }
 
-// Standard input may be a pipe, because rerun.h keeps a copy of it.
+static bool watch_pipe(OpenFile *file, int access_mode)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file->fd);
+    uint32_t mask = (file->writable ? IN_MODIFY : 0) | (access_mode == O_WRONLY ? 0 : IN_ACCESS);
+
+    file->waiting_bytes = waiting_bytes(file->fd);
+    file->events = inotify_init1(IN_CLOEXEC);
+    return file->events >= 0 && inotify_add_watch(file->events, link, mask) >= 0;
+}
+
+// Standard input may be a pipe or a socket, because rerun.h keeps a copy of it.
 static void add_descriptor(Inherited *inherited, int fd)
 {
-    InputFile file = { .fd = fd, .position = lseek(fd, 0, SEEK_CUR) };
     int flags = fcntl(fd, F_GETFL);
-    bool written = fd != STDIN_FILENO && (flags & O_ACCMODE) != O_RDONLY;
+    OpenFile file = { fd, (flags & O_ACCMODE) != O_RDONLY, .position = lseek(fd, 0, SEEK_CUR),
+                      .events = -1 };
 
-    if (fd == STDOUT_FILENO || fd == STDERR_FILENO || fcntl(fd, F_GETFD) & FD_CLOEXEC ||
-        flags & O_PATH || fstat(fd, &file.status) || S_ISCHR(file.status.st_mode))
+    if (fd == STDOUT_FILENO || fd == STDERR_FILENO || (fd == STDIN_FILENO && file.position < 0) ||
+        fcntl(fd, F_GETFD) & FD_CLOEXEC || flags & O_PATH || fstat(fd, &file.status) ||
+        S_ISCHR(file.status.st_mode))
         return;
-    if (!written && file.position >= 0)
-        g_array_append_val(inherited->files, file);
-    else if (fd != STDIN_FILENO && !inherited->obstacle)
-        inherited->obstacle = describe_descriptor(fd, written);
+    bool is_watched = S_ISFIFO(file.status.st_mode)
+                          ? watch_pipe(&file, flags & O_ACCMODE)
+                          : S_ISREG(file.status.st_mode) || S_ISDIR(file.status.st_mode);
+    if (!is_watched && fd != STDIN_FILENO && !inherited->obstacle)
+        inherited->obstacle = g_strdup_printf(
+            "descriptor %d is a socket or the like, which cannot be replayed; if the program does "
+            "not need it, close it with %d>&-",
+            fd, fd);
+    g_array_append_val(inherited->files, file);
 }
 
 // As /dev/stdin is.
@@ -66,7 +86,7 @@ static bool is_standard_stream(const struct stat *file)
     return false;
 }
 
-// A second run would wait for ever for the pipe's other end.
+// A second run would find it empty, or wait for ever for its other end.
 static void check_argument(Inherited *inherited, const char *path)
 {
     struct stat file;
@@ -74,8 +94,7 @@ static void check_argument(Inherited *inherited, const char *path)
     if (!inherited->obstacle && !stat(path, &file) && S_ISFIFO(file.st_mode) &&
         !is_standard_stream(&file))
         inherited->obstacle = g_strdup_printf(
-            "%s is a named pipe, which can be used only once; give the program a file instead",
-            path);
+            "%s is a pipe, which can be used only once; give the program a file instead", path);
 }
 
 Inherited *inherited_new(char *const *argv)
@@ -83,7 +102,7 @@ Inherited *inherited_new(char *const *argv)
     g_autoptr(GDir) descriptors = g_dir_open("/proc/self/fd", 0, NULL);
     Inherited *inherited = g_new0(Inherited, 1);
 
-    inherited->files = g_array_new(false, false, sizeof(InputFile));
+    inherited->files = g_array_new(false, false, sizeof(OpenFile));
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));)
         add_descriptor(inherited, (int)strtol(name, NULL, 10));
     for (; *argv; argv++) {
@@ -98,12 +117,15 @@ Inherited *inherited_new(char *const *argv)
 
 void inherited_free(Inherited *inherited)
 {
+    for (guint i = 0; i < inherited->files->len; i++)
+        if (g_array_index(inherited->files, OpenFile, i).events >= 0)
+            close(g_array_index(inherited->files, OpenFile, i).events);
     g_array_unref(inherited->files);
     g_free(inherited->obstacle);
     g_free(inherited);
 }
 
-static bool has_changed(const InputFile *file)
+static bool has_changed(const OpenFile *file)
 {
     struct stat now;
 
@@ -113,16 +135,32 @@ static bool has_changed(const InputFile *file)
             now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec);
 }
 
+// Before Linux 6.5, splice() gives no event. It mostly changes what is waiting, though.
+static bool pipe_was_used(const OpenFile *file)
+{
+    return file->events >= 0 && (poll(&(struct pollfd){ file->events, POLLIN, 0 }, 1, 0) != 0 ||
+                                 waiting_bytes(file->fd) != file->waiting_bytes);
+}
+
+static char *describe_use(const OpenFile *file)
+{
+    g_autofree char *name = name_descriptor(file->fd);
+
+    if (file->writable)
+        return g_strdup_printf("%s was written to, and that would be repeated", name);
+    if (file->events >= 0)
+        return g_strdup_printf(
+            "%s is a pipe, which can be read only once; give the program a file instead", name);
+    return g_strdup_printf("%s has changed since the first run began", name);
+}
+
 char *inherited_find_obstacle(const Inherited *inherited)
 {
     for (guint i = 0; !inherited->obstacle && i < inherited->files->len; i++) {
-        const InputFile *file = &g_array_index(inherited->files, InputFile, i);
+        const OpenFile *file = &g_array_index(inherited->files, OpenFile, i);
 
-        if (has_changed(file)) {
-            g_autofree char *name = name_descriptor(file->fd);
-
-            return g_strdup_printf("%s has changed since the first run began", name);
-        }
+        if (has_changed(file) || pipe_was_used(file))
+            return describe_use(file);
     }
     return g_strdup(inherited->obstacle);
 }
@@ -130,8 +168,9 @@ char *inherited_find_obstacle(const Inherited *inherited)
 void inherited_rewind(const Inherited *inherited)
 {
     for (guint i = 0; i < inherited->files->len; i++) {
-        const InputFile *file = &g_array_index(inherited->files, InputFile, i);
+        const OpenFile *file = &g_array_index(inherited->files, OpenFile, i);
 
-        lseek(file->fd, file->position, SEEK_SET);
+        if (file->position >= 0)
+            lseek(file->fd, file->position, SEEK_SET);
     }
 }

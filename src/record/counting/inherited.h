@@ -1,7 +1,8 @@
 // What a program inherits besides its standard streams, and whether a second run can have it too.
 //
 // A file that is open for reading can be wound back. Whatever the first run takes from a pipe is
-// gone, and whatever it writes to a descriptor would be written again.
+// gone, and whatever it writes to a descriptor would be written again. Shells and CI runners leak
+// descriptors that the program never touches, so one is an obstacle only once it has been used.
 #pragma once
 
 #include <glib.h>
