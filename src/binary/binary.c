@@ -201,8 +201,7 @@ static bool link_shared_dwarf(Binary *binary, const FileRoot *root, const char *
 // libdw inflates every compressed section that it sees, and these are large and of no use here.
 static Dwarf *open_dwarf(const ElfFile *file)
 {
-    static const char *const unused[] = { ".debug_loc", ".debug_loclists", ".debug_macro",
-                                          ".debug_pubnames" };
+    static const char *const unused[] = { ".debug_macro", ".debug_pubnames" };
     GElf_Shdr header;
 
     for (size_t i = 0; i < G_N_ELEMENTS(unused); i++) {

@@ -217,6 +217,20 @@ size_t lines_find(Lines *lines, uint64_t elf_addr, SourcePlace places[LINES_MAX_
     return range || places[0].path ? count : 0;
 }
 
+const void *lines_function_entry(Lines *lines, uint64_t elf_addr)
+{
+    CompileUnit *unit = unit_at(lines, elf_addr);
+
+    if (unit && !unit->scopes)
+        index_unit(unit);
+
+    const Range *range = unit ? ranges_find(unit->scope_ranges, elf_addr) : NULL;
+    const Scope *scope = range ? &g_array_index(unit->scopes, Scope, range->value) : NULL;
+    while (scope && scope->caller != NO_SCOPE)
+        scope = &g_array_index(unit->scopes, Scope, scope->caller);
+    return scope ? &scope->die : NULL;
+}
+
 bool lines_address_of(Lines *lines, bool (*matches)(const char *, const char *), const char *name,
                       uint64_t line, uint64_t *elf_addr)
 {

@@ -29,6 +29,8 @@ void lines_free(Lines *lines);
 
 // Gives the place of the instruction, then of each call that it was inlined at, and their count.
 size_t lines_find(Lines *lines, uint64_t elf_addr, SourcePlace places[LINES_MAX_PLACES]);
+// The Dwarf_Die of the function that holds the address, with inlining ignored; or NULL.
+const void *lines_function_entry(Lines *lines, uint64_t elf_addr);
 // Some address of that line of a file whose path passes `matches(path, name)`. It reads every unit.
 bool lines_address_of(Lines *lines, bool (*matches)(const char *, const char *), const char *name,
                       uint64_t line, uint64_t *elf_addr);

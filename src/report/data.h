@@ -1,7 +1,8 @@
 // What an instruction accesses, in the words of the program's source.
 #pragma once
 
-#include "types/table.h"
+#include "profile/ids.h"
+#include "types/path.h"
 
 // Its strings belong to the Report.
 typedef struct {
@@ -11,11 +12,25 @@ typedef struct {
     const char *variable;  // that holds the object or points to it, or NULL
     const char *via;       // "image.pixels": the field that points to a plain array, or NULL
 
-    TypeId object;          // the outermost struct around the field; NO_TYPE if there is none
-    uint64_t object_offset; // of the access in it
-    TypeId owner;           // the type that `type` names
-    bool by_address;        // known only because other instructions touch the same objects
+    TypeId owner; // the type that `type` names
+    TypeId root;  // the outermost type known, and the place in it
+    TypeProbe probe;
+    // The outermost struct that it always accesses at one offset, or NO_TYPE; and that offset.
+    TypeId object;
+    uint64_t object_offset;
+    bool by_address; // known only because other instructions touch the same objects
 } DataName;
 
 // "customer.discount", or "double[] via table.cells". The caller frees it.
 char *data_label(const DataName *name);
+
+typedef struct {
+    DataName **of_site; // NULL where unknown
+    uint32_t site_count;
+    GStringChunk *strings;
+} DataNames;
+
+DataNames *data_names_new(uint32_t site_count);
+void data_names_free(DataNames *names);
+// Copies `name.field`. Its other strings must outlive the names.
+void data_names_set(DataNames *names, SiteId site, DataName name);
