@@ -287,6 +287,7 @@ class Refusals(ListingCase):
             ("  1\txor %edx,%edx\n  2\tdiv %rsi\n  3\tinc %rax\n  4\tret\n", "not look like"),
             ("  prog  812 [001]  93.104112:  250000 cpu-clock:  401135 mod+0x5 (/a/prog)\n",
              "`perf script`. Supply the perf.data"),
+            ("      401135 mod+0x5 (/a/prog)\n", "`perf script`"),
             ("# callgrind format\nevents: Ir\nfn=mod\n0x401135 12 900\n", "callgrind.*unskid run"),
             ("ROUTINE ======================== main.mod in /a/main.go\n"
              "     3.80s      3.80s     21:\treturn a % b\n", "`pprof -disasm"),

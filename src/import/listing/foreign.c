@@ -28,7 +28,8 @@ static const struct {
     { "^ROUTINE =+ .* in \\S+$|^ +flat +flat% +sum% ",
       "this is pprof's list of source lines or functions, which has no instructions. Supply the "
       "output of `pprof -disasm FUNCTION` instead" },
-    { "^ *\\S.{0,40}? \\d+(?:/\\d+)? +(?:\\[\\d+\\] +)?\\d+\\.\\d{6,9}: ",
+    { "^ *\\S.{0,40}? \\d+(?:/\\d+)? +(?:\\[\\d+\\] +)?\\d+\\.\\d{6,9}: |"
+      "^\\h+[[:xdigit:]]{4,16} \\S.* \\([/[]\\S+\\)$",
       "this is the output of `perf script`. Supply the perf.data file itself, or the output of "
       "`perf annotate --stdio -n`" },
     { "^# +(?:Overhead|Children) +\\w|^ +\\d+\\.\\d\\d% .*\\[[.k]\\] \\S",
