@@ -160,6 +160,36 @@ CallTree *call_tree_new(const Report *report)
     return sort_children(builder.tree);
 }
 
+static CallNode *child_like(CallTree *tree, CallNode *parent, const CallNode *model)
+{
+    for (guint i = 0; i < parent->children->len; i++)
+        if (call_node_child(parent, i)->function == model->function)
+            return call_node_child(parent, i);
+    return add_node(tree,
+                    (CallNode){ model->level, model->function, model->own, .parent = parent });
+}
+
+CallTree *call_tree_focus(const CallTree *top_down, const bool *chosen_functions)
+{
+    CallTree *tree = tree_new();
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 1; i < top_down->nodes->len; i++) {
+        CallNode *node = top_down->nodes->pdata[i];
+        CallNode *parent = g_hash_table_lookup(copies, node->parent);
+
+        if (!parent && !chosen_functions[node->function])
+            continue;
+        CallNode *copy = child_like(tree, parent ? parent : tree->root, node);
+        sum_add(&copy->total, &node->total);
+        sum_add(&copy->self, &node->self);
+        g_hash_table_insert(copies, node, copy);
+    }
+    tree->function_count = top_down->function_count;
+    tree->root->total = top_down->root->total;
+    return sort_children(tree);
+}
+
 // A top-down node's blame on its way up through that node's callers.
 typedef struct {
     const CallNode *start, *at;

@@ -24,6 +24,7 @@ Hotspot *hotspot_new(HotspotKind kind, CodeLevel level)
                           .level = level,
                           .parts = g_array_new(false, false, sizeof(HotspotPart)),
                           .callees = g_array_new(false, false, sizeof(FunctionShare)),
+                          .callers = g_array_new(false, false, sizeof(FunctionShare)),
                           .workers = g_array_new(false, false, sizeof(FunctionShare)) };
     return hotspot;
 }
@@ -33,6 +34,7 @@ void hotspot_free(Hotspot *hotspot)
     g_array_unref(hotspot->parts);
     g_array_unref(hotspot->callees);
     g_array_unref(hotspot->workers);
+    g_array_unref(hotspot->callers);
     g_free(hotspot->explanation);
     g_free(hotspot->advice);
     g_free(hotspot);

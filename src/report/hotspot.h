@@ -35,6 +35,7 @@ typedef struct {
     const char *name; // the Profile's; NULL for code that has no symbol
     SiteId site;      // an instruction in it
     double share;
+    FrameId frame; // the level of `site` that is meant, or NO_ID
 } FunctionShare;
 
 typedef struct {
@@ -54,6 +55,8 @@ typedef struct {
     // Both are FunctionShare, largest first, and cover only the blame that is in library code.
     GArray *callees; // the functions that the own code calls, even if they were inlined
     GArray *workers; // those that do the work, such as the malloc() under a std::map's copy
+    // FunctionShare, largest first: the lines of own code from which its function was reached.
+    GArray *callers;
 
     char *explanation; // whole sentences
     char *advice;      // a whole sentence, or NULL

@@ -1,5 +1,7 @@
 #include "report/ranking.h"
 
+#include "report/hotspot.h"
+
 #include <math.h>
 
 #define MOST_RANKED 5
@@ -7,22 +9,32 @@
 // The standard deviation of a share in one window, as a part of it, as seen in sort and jq.
 #define WINDOW_SCATTER 0.5
 
-// A share varies with the samples, and with the windows that divide them among culprits.
-static bool is_close_to_next(const Report *report, guint index)
-{
-    if (index + 1 >= MIN(report->findings->len, MOST_RANKED))
-        return false;
-    double first = ((Finding *)report->findings->pdata[index])->share;
-    double second = ((Finding *)report->findings->pdata[index + 1])->share;
+typedef enum { RANKED_FINDINGS, RANKED_HOTSPOTS } Ranked;
 
+// 0 past the last.
+static double share_at(const Report *report, Ranked ranked, guint index)
+{
+    if (ranked == RANKED_HOTSPOTS)
+        return index < report->hotspots->len ? ((Hotspot *)report->hotspots->pdata[index])->share
+                                             : 0;
+    return index < report->findings->len ? ((Finding *)report->findings->pdata[index])->share : 0;
+}
+
+// A share varies with the samples, and with the windows that divide them among culprits.
+static bool is_close_to_next(const Report *report, Ranked ranked, guint index)
+{
+    double first = share_at(report, ranked, index), second = share_at(report, ranked, index + 1);
     double variance = (first + second) / (double)report->samples;
 
-    if (report->windows)
+    if (index + 1 >= MOST_RANKED || second == 0)
+        return false;
+    if (report->windows &&
+        (ranked == RANKED_FINDINGS || hotspot_has_culprit(report->hotspots->pdata[index])))
         variance += pow(WINDOW_SCATTER * hypot(first, second), 2) / report->windows;
     return first >= LEAST_RANKED && first - second < 2 * sqrt(variance);
 }
 
-GPtrArray *ranking_with_warnings(const Report *report, guint shown)
+static GPtrArray *warnings_of(const Report *report, Ranked ranked, guint shown)
 {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) groups = g_string_new("");
@@ -32,14 +44,26 @@ GPtrArray *ranking_with_warnings(const Report *report, guint shown)
     if (!report_counts_samples(report) || report->samples < REPORT_FEW_SAMPLES)
         return warnings;
     for (guint first = 0, last = 0; first < MIN(shown, MOST_RANKED); first = ++last) {
-        while (is_close_to_next(report, last))
+        while (is_close_to_next(report, ranked, last))
             last++;
         if (last > first)
             g_string_append_printf(groups, "%s%u %s %u", groups->len ? ", and of " : "", first + 1,
                                    last == first + 1 ? "and" : "to", last + 1);
     }
     if (groups->len)
-        g_ptr_array_add(warnings, g_strdup_printf("The order of findings %s is within the noise.",
-                                                  groups->str));
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("The order of %s %s is within the noise.",
+                                        ranked == RANKED_HOTSPOTS ? "hotspots" : "findings",
+                                        groups->str));
     return warnings;
+}
+
+GPtrArray *ranking_with_warnings(const Report *report, guint shown)
+{
+    return warnings_of(report, RANKED_FINDINGS, shown);
+}
+
+GPtrArray *ranking_of_hotspots(const Report *report, guint shown)
+{
+    return warnings_of(report, RANKED_HOTSPOTS, shown);
 }

@@ -1,5 +1,10 @@
 #include "view/hotspot.h"
 
+#include "base/compare.h"
+#include "base/units.h"
+
+#define LEAST_IN_OVERVIEW 0.01
+
 Place view_hotspot_place(const View *view, const Hotspot *hotspot)
 {
     Place place = place_of_level(view->profile, hotspot->level);
@@ -42,4 +47,56 @@ char *view_hotspot_title(const View *view, const Hotspot *hotspot)
     g_autofree char *label = function_share_label(view->profile, callee);
     return callee->share > hotspot->share / 2 ? g_strconcat("calls to ", label, NULL)
                                               : g_strdup("library calls");
+}
+
+typedef enum {
+    CORE,
+    MEMORY,
+    KERNEL,
+    BRANCHES,
+    SHARING,
+    FETCH,
+    UNEXPLAINED,
+    GROUP_COUNT
+} CauseGroup;
+
+// A cause that has no row is the core's own work.
+static const CauseGroup group_of_cause[CAUSE_COUNT] = {
+    [CAUSE_UNKNOWN] = UNEXPLAINED,  [CAUSE_CACHE_MISS] = MEMORY,   [CAUSE_TLB_MISS] = MEMORY,
+    [CAUSE_STORE_FORWARD] = MEMORY, [CAUSE_SPLIT_ACCESS] = MEMORY, [CAUSE_BRANCH_MISS] = BRANCHES,
+    [CAUSE_ATOMIC] = SHARING,       [CAUSE_CONTENTION] = SHARING,  [CAUSE_PAGE_FAULT] = KERNEL,
+    [CAUSE_SYSCALL] = KERNEL,       [CAUSE_FRONTEND] = FETCH,
+};
+
+typedef struct {
+    const char *words;
+    double share;
+} GroupShare;
+
+static int by_share(const void *a, const void *b)
+{
+    return compare_shares(((const GroupShare *)a)->share, ((const GroupShare *)b)->share);
+}
+
+char *view_cause_overview(const View *view)
+{
+    GroupShare groups[GROUP_COUNT] = {
+        [CORE] = { "running instructions" },
+        [MEMORY] = { "waiting for memory" },
+        [KERNEL] = { "in the kernel" },
+        [BRANCHES] = { "mispredicted branches" },
+        [SHARING] = { "locks and shared cache lines" },
+        [FETCH] = { "fetching instructions" },
+        [UNEXPLAINED] = { "cause unknown" },
+    };
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < view->report->hotspots->len; i++)
+        for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+            groups[group_of_cause[cause]].share += view_hotspot(view, i)->causes[cause];
+    qsort(groups, GROUP_COUNT, sizeof *groups, by_share);
+    for (size_t i = 0; i < GROUP_COUNT && groups[i].share >= LEAST_IN_OVERVIEW; i++)
+        g_string_append_printf(text, "%s%s %s", i ? ", " : "", units_percent(groups[i].share).text,
+                               groups[i].words);
+    return g_string_free(text, !text->len || view->report->event_kind != EVENT_TIME);
 }

@@ -9,3 +9,6 @@ Place view_hotspot_place(const View *view, const Hotspot *hotspot);
 char *view_hotspot_label(const View *view, const Hotspot *hotspot);
 // What takes the time there: "cache miss", or "calls to std::map::map()".
 char *view_hotspot_title(const View *view, const Hotspot *hotspot);
+// "44% waiting for memory, 38% running instructions, 11% in the kernel". NULL unless the samples
+// measure time.
+char *view_cause_overview(const View *view);

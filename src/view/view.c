@@ -1,6 +1,7 @@
 #include "view/view.h"
 
 #include "base/name.h"
+#include "report/call_path.h"
 #include "report/counted.h"
 #include "view/place.h"
 #include "view/suggest.h"
@@ -104,6 +105,14 @@ Place view_loop_place(const View *view, const Loop *loop)
 char *view_loop_label(const View *view, const Loop *loop)
 {
     return place_level_label(view->profile, loop->last, view_loop_place(view, loop));
+}
+
+Place view_own_place(const View *view, SiteId site, FrameId frame)
+{
+    CallPath path = { { site, frame }, NO_ID, NO_ID };
+
+    call_path_find_own(view->report, &path);
+    return place_of_level(view->profile, path.level);
 }
 
 InsnText view_code(const View *view, SiteId site)

@@ -9,6 +9,16 @@
 #include "view/page.h"
 #include "view/place.h"
 
+// What a report lists.
+typedef enum {
+    SUBJECT_USUAL, // the format decides
+    SUBJECT_HOTSPOTS,
+    SUBJECT_FINDINGS,
+    SUBJECT_TOP_DOWN,
+    SUBJECT_BOTTOM_UP,
+    SUBJECT_CHILDREN, // each function with all that it calls
+} Subject;
+
 typedef struct {
     const char *function; // NULL for all
     unsigned top;         // 0 leaves it to the format
@@ -17,6 +27,7 @@ typedef struct {
     InsnSyntax syntax;
     Display display;
     bool timings; // of unskid itself, which differ from one report to the next
+    Subject subject;
 } ViewOptions;
 
 typedef struct {
@@ -39,6 +50,8 @@ const Loops *view_loops(const View *view);
 Place view_loop_place(const View *view, const Loop *loop);
 // "probe()  table.c:88". The caller frees it.
 char *view_loop_label(const View *view, const Loop *loop);
+// The innermost own code at the site, from `frame` outwards; without any, the outermost level.
+Place view_own_place(const View *view, SiteId site, FrameId frame);
 // The instruction's text, with the name of the function that it calls; empty if unavailable.
 InsnText view_code(const View *view, SiteId site);
 
@@ -65,4 +78,4 @@ static inline const Hotspot *view_hotspot(const View *view, guint index)
 
 typedef void ViewFormat(const View *view, GString *out);
 ViewFormat text_write, annotate_write, json_write, csv_write_table, html_write, pprof_write,
-    callgrind_write;
+    callgrind_write, folded_write;

@@ -69,7 +69,8 @@ static HotspotCharge charge_library(const Report *report, const Activity *activi
     Activity activity = activity_on_path(report->profile, activities, path);
     HotspotCharge charge = { .activity = activity,
                              .level = outermost_level(report->profile, path.level.site),
-                             .callee = no_level };
+                             .callee = no_level,
+                             .caller = no_level };
 
     charge.kind = activity == ACTIVITY_NONE ? HOTSPOT_LIBRARY : HOTSPOT_ACTIVITY;
     charge.key = activity == ACTIVITY_NONE ? function_key(report->profile, path.level.site)
@@ -109,5 +110,8 @@ HotspotCharge charge_of(const Report *report, const Activity *activities, CallPa
     charge.worker = callee.site == NO_ID
                         ? no_level
                         : find_worker(report->profile, path, outer.level.site, callee);
+    charge.caller = call_path_step(report->profile, &outer) && call_path_find_own(report, &outer)
+                        ? outer.level
+                        : no_level;
     return charge;
 }

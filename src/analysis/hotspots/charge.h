@@ -11,6 +11,7 @@ typedef struct {
     CodeLevel level; // the own code; without any, the culprit
     // For blame in library code, as in Hotspot. Otherwise their sites are NO_ID.
     CodeLevel callee, worker;
+    CodeLevel caller; // the next own code further out; its site is NO_ID if there is none
 } HotspotCharge;
 
 // `activities` is by function. `path` is at its innermost level.

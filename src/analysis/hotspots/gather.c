@@ -20,8 +20,8 @@ typedef struct {
 typedef struct {
     Report *report;
     GHashTable *hotspot_of_key; // index + 1
-    GHashTable *name_numbers;   // a function's name to a number for it
-    Subtotals culprits, own_sites, callees, workers;
+    GHashTable *numbers;        // a function's name, or a file and line, to a number for it
+    Subtotals culprits, own_sites, callees, workers, callers;
 } Gathering;
 
 static Subtotals subtotals_new(void)
@@ -76,8 +76,22 @@ static void add_function(Gathering *gathering, Subtotals *subtotals, Subtotal am
     const char *name = code_level_function(profile, amount.level);
     const Object *object =
         profile_object(profile, profile_site(profile, amount.level.site)->object);
-    subtotals_add(subtotals, number_in(gathering->name_numbers, name ? name : object->path),
-                  amount);
+    subtotals_add(subtotals, number_in(gathering->numbers, name ? name : object->path), amount);
+}
+
+// A line counts once, however many calls or inlined copies it has.
+static void add_caller(Gathering *gathering, Subtotal amount)
+{
+    const Profile *profile = gathering->report->profile;
+
+    if (amount.level.site == NO_ID)
+        return;
+    const Frame *line = code_level_line(profile, amount.level);
+    if (line)
+        subtotals_add(&gathering->callers,
+                      number_in(gathering->numbers, pair_key(~line->file, line->line)), amount);
+    else
+        add_function(gathering, &gathering->callers, amount);
 }
 
 static void add_charge(Gathering *gathering, const Portion *portion, const HotspotCharge *charge)
@@ -99,6 +113,7 @@ static void add_charge(Gathering *gathering, const Portion *portion, const Hotsp
                   (Subtotal){ index, charge->level, share });
     add_function(gathering, &gathering->callees, (Subtotal){ index, charge->callee, share });
     add_function(gathering, &gathering->workers, (Subtotal){ index, charge->worker, share });
+    add_caller(gathering, (Subtotal){ index, charge->caller, share });
 }
 
 static void add_portions(Gathering *gathering)
@@ -152,7 +167,8 @@ static void fill_parts(Report *report, Subtotals *culprits)
     }
 }
 
-static void fill_functions(Report *report, Subtotals *functions, bool are_callees)
+// `list_offset` says which of a Hotspot's lists they go to.
+static void fill_functions(Report *report, Subtotals *functions, size_t list_offset)
 {
     g_autoptr(GArray) rows = subtotals_finish(functions);
 
@@ -160,9 +176,9 @@ static void fill_functions(Report *report, Subtotals *functions, bool are_callee
         const Subtotal *row = &g_array_index(rows, Subtotal, i);
         Hotspot *hotspot = report->hotspots->pdata[row->hotspot];
         FunctionShare function = { code_level_function(report->profile, row->level),
-                                   row->level.site, row->share };
+                                   row->level.site, row->share, row->level.frame };
 
-        g_array_append_val(are_callees ? hotspot->callees : hotspot->workers, function);
+        g_array_append_val(G_STRUCT_MEMBER(GArray *, hotspot, list_offset), function);
     }
 }
 
@@ -175,15 +191,16 @@ void hotspots_gather(const Analysis *analysis)
 {
     Report *report = analysis->report;
     g_autoptr(GHashTable) hotspot_of_key = g_hash_table_new(pair_hash, NULL);
-    g_autoptr(GHashTable) name_numbers = g_hash_table_new(NULL, NULL);
-    Gathering gathering = { report,          hotspot_of_key,  name_numbers,   subtotals_new(),
-                            subtotals_new(), subtotals_new(), subtotals_new() };
+    g_autoptr(GHashTable) numbers = g_hash_table_new(pair_hash, NULL);
+    Gathering gathering = { report,          hotspot_of_key,  numbers,         subtotals_new(),
+                            subtotals_new(), subtotals_new(), subtotals_new(), subtotals_new() };
 
     add_portions(&gathering);
     fill_levels(report, &gathering.own_sites);
     fill_parts(report, &gathering.culprits);
-    fill_functions(report, &gathering.callees, true);
-    fill_functions(report, &gathering.workers, false);
+    fill_functions(report, &gathering.callees, offsetof(Hotspot, callees));
+    fill_functions(report, &gathering.workers, offsetof(Hotspot, workers));
+    fill_functions(report, &gathering.callers, offsetof(Hotspot, callers));
     for (guint i = 0; i < report->hotspots->len; i++) {
         Hotspot *hotspot = report->hotspots->pdata[i];
 

@@ -3,6 +3,7 @@
 #include "view/json/counts.h"
 #include "view/json/data.h"
 #include "view/json/hotspots.h"
+#include "view/json/tree.h"
 #include "view/json/writer.h"
 #include "view/place.h"
 #include "view/row.h"
@@ -308,6 +309,7 @@ void json_write(const View *view, GString *out)
     counts_write_json(&writer, view);
     if (view->options.rolls_up)
         write_rollup(&writer, view);
+    tree_write_json(&writer, view);
     json_writer_member(&writer, "unattributed_share",
                        json_number(view->report->unattributed_share));
     json_writer_member(&writer, "untraced_share", json_number(view->report->untraced_share));

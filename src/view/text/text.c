@@ -1,9 +1,10 @@
-// The text report: a heading, the leading findings, and what they leave out.
+// The text report: a heading, the leading hotspots or findings, and what they leave out.
 #include "view/text/text.h"
 
 #include "base/units.h"
 #include "report/ranking.h"
 #include "view/text/counts.h"
+#include "view/tree.h"
 #include "view/words.h"
 
 #define DEFAULT_TOP 8
@@ -96,7 +97,7 @@ static guint add_findings(Page *page, const View *view)
         guint index = g_array_index(chosen, guint, i);
 
         if (is_worth_showing(view, view_finding(view, index), shown)) {
-            text_add_finding(page, view, index);
+            text_add_finding(page, view, index, NULL);
             shown_share += view_finding(view, index)->share;
             shown++;
         }
@@ -111,9 +112,20 @@ static guint add_findings(Page *page, const View *view)
     return shown;
 }
 
+// A listing is a piece of one function, so its instructions say more than its lines.
+static bool shows_hotspots(const View *view)
+{
+    if (!view->report->hotspots->len)
+        return false;
+    if (view->options.subject == SUBJECT_USUAL)
+        return view->profile->run.origin != ORIGIN_LISTING;
+    return view->options.subject == SUBJECT_HOTSPOTS;
+}
+
 void text_write(const View *view, GString *out)
 {
     Page page = page_on(out, view->options.display);
+    bool hotspots = shows_hotspots(view);
     guint shown = 0;
 
     text_add_heading(&page, view->report);
@@ -121,13 +133,15 @@ void text_write(const View *view, GString *out)
         counts_add_rollup(&page, view);
     } else if (view->options.rolls_up) {
         text_add_rollup(&page, view);
+    } else if (view_shows_tree(view)) {
+        text_add_tree(&page, view);
     } else {
-        shown = add_findings(&page, view);
+        shown = hotspots ? text_add_hotspots(&page, view) : add_findings(&page, view);
         add_unnamed(&page, view);
         text_add_objects(&page, view);
         counts_add_text(&page, view);
     }
-    g_autoptr(GPtrArray) warnings =
-        ranking_with_warnings(view->report, view->options.function ? 0 : shown);
+    g_autoptr(GPtrArray) warnings = (hotspots ? ranking_of_hotspots : ranking_with_warnings)(
+        view->report, view->options.function ? 0 : shown);
     text_add_warnings(&page, warnings);
 }
