@@ -4,6 +4,7 @@
 
 // With a third of the blame, no more than two other instructions can be as large.
 #define CULPRIT_PART (1.0 / 3)
+#define LONG_NAME 30 // three of them fill a line
 
 static const struct {
     const char *id, *title;
@@ -25,6 +26,7 @@ Hotspot *hotspot_new(HotspotKind kind, CodeLevel level)
                           .parts = g_array_new(false, false, sizeof(HotspotPart)),
                           .callees = g_array_new(false, false, sizeof(FunctionShare)),
                           .callers = g_array_new(false, false, sizeof(FunctionShare)),
+                          .lock_lines = g_array_new(false, false, sizeof(FunctionShare)),
                           .workers = g_array_new(false, false, sizeof(FunctionShare)) };
     return hotspot;
 }
@@ -34,6 +36,7 @@ void hotspot_free(Hotspot *hotspot)
     g_array_unref(hotspot->parts);
     g_array_unref(hotspot->callees);
     g_array_unref(hotspot->workers);
+    g_array_unref(hotspot->lock_lines);
     g_array_unref(hotspot->callers);
     g_free(hotspot->explanation);
     g_free(hotspot->advice);
@@ -64,6 +67,15 @@ bool hotspot_is_library_call(const Hotspot *hotspot)
     return hotspot->callees->len && hotspot_library_share(hotspot) > hotspot->share / 2;
 }
 
+// "std::collections::hash::map::HashMap::get" is clear enough as "HashMap::get".
+static const char *without_outer_scopes(const char *name)
+{
+    const char *last = g_strrstr(name, "::");
+    const char *before = last ? g_strrstr_len(name, last - name, "::") : NULL;
+
+    return before && strlen(name) > LONG_NAME && !strpbrk(name, "<{ ") ? before + 2 : name;
+}
+
 char *function_share_label(const Profile *profile, const FunctionShare *function)
 {
     const char *path = profile_object(profile, profile_site(profile, function->site)->object)->path;
@@ -72,7 +84,8 @@ char *function_share_label(const Profile *profile, const FunctionShare *function
 
     if (!function->name)
         return g_strconcat("code in ", name, NULL);
-    return g_strconcat(name, g_str_has_suffix(name, "operator()") ? "" : "()", NULL);
+    return g_strconcat(without_outer_scopes(name), g_str_has_suffix(name, "operator()") ? "" : "()",
+                       NULL);
 }
 
 const char *hotspot_kind_id(HotspotKind kind)

@@ -57,6 +57,10 @@ typedef struct {
     GArray *workers; // those that do the work, such as the malloc() under a std::map's copy
     // FunctionShare, largest first: the lines of own code from which its function was reached.
     GArray *callers;
+    // For a contended lock, which is one hotspot wherever it is used: the lines (FunctionShare)
+    // that take or release it, largest first, and its global variable if it has one.
+    GArray *lock_lines;
+    const char *lock_variable;
 
     char *explanation; // whole sentences
     char *advice;      // a whole sentence, or NULL

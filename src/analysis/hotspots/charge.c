@@ -8,11 +8,16 @@ enum { LINE_REACH = 16 };
 static const CodeLevel no_level = { NO_ID, NO_ID };
 
 // The first half of a key is a FileId for a line, and one of these otherwise.
-enum { KEY_FUNCTION = 1, KEY_OBJECT, KEY_ACTIVITY };
+enum { KEY_FUNCTION = 1, KEY_OBJECT, KEY_ACTIVITY, KEY_LOCK };
 
 static uint64_t key_of(uint32_t first, uint32_t second)
 {
     return (uint64_t)first << 32 | second;
+}
+
+uint64_t charge_lock_key(uint32_t number)
+{
+    return key_of(NO_ID - KEY_LOCK, number);
 }
 
 static uint64_t function_key(const Profile *profile, SiteId id)

@@ -16,3 +16,5 @@ typedef struct {
 
 // `activities` is by function. `path` is at its innermost level.
 HotspotCharge charge_of(const Report *report, const Activity *activities, CallPath path);
+// A key for the lock with this number, which charge_of() never gives.
+uint64_t charge_lock_key(uint32_t number);

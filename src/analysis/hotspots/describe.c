@@ -25,7 +25,7 @@ static const FunctionShare *function_in(const GArray *functions, guint index)
     return &g_array_index(functions, FunctionShare, index);
 }
 
-// "malloc() 14%, free() 9%"
+// "malloc() (14%), free() (9%)"
 static char *list_functions(const Report *report, const Hotspot *hotspot, const GArray *functions)
 {
     GString *list = g_string_new(NULL);
@@ -35,7 +35,7 @@ static char *list_functions(const Report *report, const Hotspot *hotspot, const 
         g_autofree char *label = function_share_label(report->profile, function);
 
         if (!i || function->share >= LEAST_NAMED_PART * hotspot->share)
-            g_string_append_printf(list, "%s%s %s", i ? ", " : "", label,
+            g_string_append_printf(list, "%s%s (%s)", i ? ", " : "", label,
                                    units_percent(function->share).text);
     }
     return g_string_free(list, false);
@@ -55,8 +55,7 @@ static bool callees_are_workers(const Hotspot *hotspot)
 
 static void say_library_calls(GString *text, const Report *report, const Hotspot *hotspot)
 {
-    if (hotspot->kind == HOTSPOT_LIBRARY ||
-        hotspot_library_share(hotspot) < (1 - NEARLY_ALL) * hotspot->share)
+    if (hotspot->kind == HOTSPOT_LIBRARY || hotspot_library_share(hotspot) < hotspot->share / 2)
         return;
     g_autofree char *workers = list_functions(report, hotspot, hotspot->workers);
     g_autofree char *callees = list_functions(report, hotspot, hotspot->callees);
@@ -64,14 +63,14 @@ static void say_library_calls(GString *text, const Report *report, const Hotspot
     if (!hotspot->callees->len)
         say(text, "The time is in %s.", workers);
     else if (callees_are_workers(hotspot))
-        say(text, "Its library calls take: %s.", callees);
+        say(text, "The time is in its calls to %s.", callees);
     else
-        say(text, "Its library calls take: %s. Inside them: %s.", callees, workers);
+        say(text, "The time is in its calls to %s; inside them it is in %s.", callees, workers);
 }
 
 static void say_spread(GString *text, const Hotspot *hotspot)
 {
-    say(text, "The time is spread over %s instructions, of which the largest has %s.",
+    say(text, "No one instruction is to blame: the largest of %s has %s.",
         units_count(hotspot->parts->len).text, units_percent(hotspot_part(hotspot, 0)->share).text);
 }
 

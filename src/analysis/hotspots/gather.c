@@ -2,6 +2,7 @@
 #include "analysis/hotspots/activity.h"
 #include "analysis/hotspots/charge.h"
 #include "analysis/hotspots/hotspots.h"
+#include "analysis/hotspots/locks.h"
 #include "base/compare.h"
 #include "base/pair.h"
 
@@ -21,7 +22,7 @@ typedef struct {
     Report *report;
     GHashTable *hotspot_of_key; // index + 1
     GHashTable *numbers;        // a function's name, or a file and line, to a number for it
-    Subtotals culprits, own_sites, callees, workers, callers;
+    Subtotals culprits, own_sites, callees, workers, callers, lock_lines;
 } Gathering;
 
 static Subtotals subtotals_new(void)
@@ -80,7 +81,7 @@ static void add_function(Gathering *gathering, Subtotals *subtotals, Subtotal am
 }
 
 // A line counts once, however many calls or inlined copies it has.
-static void add_caller(Gathering *gathering, Subtotal amount)
+static void add_line(Gathering *gathering, Subtotals *subtotals, Subtotal amount)
 {
     const Profile *profile = gathering->report->profile;
 
@@ -88,16 +89,18 @@ static void add_caller(Gathering *gathering, Subtotal amount)
         return;
     const Frame *line = code_level_line(profile, amount.level);
     if (line)
-        subtotals_add(&gathering->callers,
-                      number_in(gathering->numbers, pair_key(~line->file, line->line)), amount);
+        subtotals_add(subtotals, number_in(gathering->numbers, pair_key(~line->file, line->line)),
+                      amount);
     else
-        add_function(gathering, &gathering->callers, amount);
+        add_function(gathering, subtotals, amount);
 }
 
-static void add_charge(Gathering *gathering, const Portion *portion, const HotspotCharge *charge)
+static void add_charge(Gathering *gathering, const Portion *portion, const HotspotCharge *charge,
+                       const Lock *lock)
 {
     GPtrArray *hotspots = gathering->report->hotspots;
-    uint32_t index = number_in(gathering->hotspot_of_key, GSIZE_TO_POINTER(charge->key));
+    uint32_t index =
+        number_in(gathering->hotspot_of_key, GSIZE_TO_POINTER(lock ? lock->key : charge->key));
     CodeLevel culprit = { portion->culprit, NO_ID };
     double share = portion->share;
 
@@ -113,15 +116,21 @@ static void add_charge(Gathering *gathering, const Portion *portion, const Hotsp
                   (Subtotal){ index, charge->level, share });
     add_function(gathering, &gathering->callees, (Subtotal){ index, charge->callee, share });
     add_function(gathering, &gathering->workers, (Subtotal){ index, charge->worker, share });
-    add_caller(gathering, (Subtotal){ index, charge->caller, share });
+    add_line(gathering, &gathering->callers, (Subtotal){ index, charge->caller, share });
+    if (lock) {
+        hotspot->pattern = PATTERN_LOCK_CONTENTION;
+        hotspot->lock_variable = lock->variable;
+        add_line(gathering, &gathering->lock_lines, (Subtotal){ index, charge->level, share });
+    }
 }
 
-static void add_portions(Gathering *gathering)
+static void add_portions(Gathering *gathering, const Analysis *analysis)
 {
     const Report *report = gathering->report;
     g_autoptr(GArray) portions = portions_of(report);
     g_autoptr(CallPaths) paths = call_paths_new(report->profile);
     g_autofree Activity *activities = activities_of_functions(report->profile);
+    g_autoptr(Locks) locks = locks_new(analysis, activities);
 
     for (guint i = 0; i < portions->len; i++) {
         const Portion *portion = &g_array_index(portions, Portion, i);
@@ -129,7 +138,7 @@ static void add_portions(Gathering *gathering)
         if (portion->culprit != NO_ID) {
             HotspotCharge charge = charge_of(report, activities, call_path_of(paths, portion));
 
-            add_charge(gathering, portion, &charge);
+            add_charge(gathering, portion, &charge, locks_find(locks, &charge));
         }
     }
 }
@@ -192,15 +201,17 @@ void hotspots_gather(const Analysis *analysis)
     Report *report = analysis->report;
     g_autoptr(GHashTable) hotspot_of_key = g_hash_table_new(pair_hash, NULL);
     g_autoptr(GHashTable) numbers = g_hash_table_new(pair_hash, NULL);
-    Gathering gathering = { report,          hotspot_of_key,  numbers,         subtotals_new(),
-                            subtotals_new(), subtotals_new(), subtotals_new(), subtotals_new() };
+    Gathering gathering = { report,          hotspot_of_key,  numbers,
+                            subtotals_new(), subtotals_new(), subtotals_new(),
+                            subtotals_new(), subtotals_new(), subtotals_new() };
 
-    add_portions(&gathering);
+    add_portions(&gathering, analysis);
     fill_levels(report, &gathering.own_sites);
     fill_parts(report, &gathering.culprits);
     fill_functions(report, &gathering.callees, offsetof(Hotspot, callees));
     fill_functions(report, &gathering.workers, offsetof(Hotspot, workers));
     fill_functions(report, &gathering.callers, offsetof(Hotspot, callers));
+    fill_functions(report, &gathering.lock_lines, offsetof(Hotspot, lock_lines));
     for (guint i = 0; i < report->hotspots->len; i++) {
         Hotspot *hotspot = report->hotspots->pdata[i];
 

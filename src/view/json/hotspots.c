@@ -39,20 +39,29 @@ static json_object *functions_json(const View *view, const GArray *functions)
     return list;
 }
 
-static json_object *callers_json(const View *view, const GArray *callers)
+static json_object *lines_json(const View *view, const GArray *lines)
 {
     json_object *list = json_object_new_array();
 
-    for (guint i = 0; i < MIN(callers->len, MOST_FUNCTIONS); i++) {
-        const FunctionShare *caller = &g_array_index(callers, FunctionShare, i);
-        json_object *json = json_put_place(
-            json_object_new_object(),
-            place_of_level(view->profile, (CodeLevel){ caller->site, caller->frame }));
+    for (guint i = 0; i < MIN(lines->len, MOST_FUNCTIONS); i++) {
+        const FunctionShare *line = &g_array_index(lines, FunctionShare, i);
+        json_object *json =
+            json_put_place(json_object_new_object(),
+                           place_of_level(view->profile, (CodeLevel){ line->site, line->frame }));
 
-        json_put(json, "share", json_number(caller->share));
+        json_put(json, "share", json_number(line->share));
         json_object_array_add(list, json);
     }
     return list;
+}
+
+static json_object *lock_json(const View *view, const Hotspot *hotspot)
+{
+    json_object *json = json_object_new_object();
+
+    json_put(json, "variable", json_text(hotspot->lock_variable));
+    json_put(json, "lines", lines_json(view, hotspot->lock_lines));
+    return json;
 }
 
 static void put_identity(json_object *json, const View *view, const Hotspot *hotspot)
@@ -77,9 +86,10 @@ static json_object *hotspot_json(const View *view, const Hotspot *hotspot)
     json_put(json, "evidence", json_text(evidence_id(hotspot->evidence)));
     json_put(json, "findings", finding_numbers_json(hotspot));
     json_put(json, "culprit", hotspot_has_culprit(hotspot) ? culprit_json(view, hotspot) : NULL);
-    json_put(json, "callers", callers_json(view, hotspot->callers));
+    json_put(json, "callers", lines_json(view, hotspot->callers));
     json_put(json, "callees", functions_json(view, hotspot->callees));
     json_put(json, "library_functions", functions_json(view, hotspot->workers));
+    json_put(json, "lock", hotspot->lock_lines->len ? lock_json(view, hotspot) : NULL);
     json_put(json, "pattern", json_text(pattern_id(hotspot->pattern)));
     json_put(json, "data", data_json(hotspot->data));
     json_put(json, "explanation", json_text(hotspot->explanation));

@@ -7,12 +7,12 @@
 #include "view/words.h"
 
 // Together these fill about one screen.
-enum { MOST_IN_FULL = 3, MOST_SHOWN = 12, MOST_CALLERS = 3, MOST_OTHER_CULPRITS = 3 };
+enum { MOST_IN_FULL = 3, MOST_SHOWN = 12, MOST_LINES = 4, MOST_OTHER_CULPRITS = 3 };
 enum { BRIEF_LABEL_COLUMN = 44 };
 
 #define LEAST_IN_FULL 0.03
 #define LEAST_SHOWN 0.01
-#define LEAST_CALLER_PART 0.1
+#define LEAST_LISTED_PART 0.1
 #define WHOLE_PART 0.95
 
 // The finding as far as it adds to one hotspot. The caller unrefs `culprits` and `landed_on`.
@@ -62,7 +62,7 @@ static void add_other_culprits(Page *page, const View *view, const Hotspot *hots
     for (guint i = first; i < MIN(hotspot->parts->len, first + MOST_OTHER_CULPRITS); i++) {
         const HotspotPart *part = hotspot_part(hotspot, i);
 
-        if (part->share < MAX(LEAST_IN_FULL, LEAST_CALLER_PART * hotspot->share))
+        if (part->share < MAX(LEAST_IN_FULL, LEAST_LISTED_PART * hotspot->share))
             break;
         g_autofree char *lead =
             g_strdup_printf("%s%s, %s: ", i ? "also " : "", units_percent(part->share).text,
@@ -72,25 +72,36 @@ static void add_other_culprits(Page *page, const View *view, const Hotspot *hots
     }
 }
 
-// Where one instruction of own code is to blame and has one caller, the caller adds nothing.
+// Lists the larger of a hotspot's FunctionShare lines, and returns how many.
+static guint list_lines(const View *view, const Hotspot *hotspot, const GArray *lines,
+                        GString *list)
+{
+    guint count = 0;
+
+    for (; count < MIN(lines->len, MOST_LINES); count++) {
+        const FunctionShare *line = &g_array_index(lines, FunctionShare, count);
+        Place place = place_of_level(view->profile, (CodeLevel){ line->site, line->frame });
+        g_autofree char *label =
+            place.function ? place_label(place) : place_routine_label(view->profile, line->site);
+
+        if (line->share < LEAST_LISTED_PART * hotspot->share)
+            break;
+        g_string_append_printf(list, "%s%s (%s)", count ? ", " : "", label,
+                               units_percent(line->share).text);
+    }
+    return count;
+}
+
+// One caller adds nothing to a hotspot that one instruction of own code explains.
 static void add_callers(Page *page, const View *view, const Hotspot *hotspot)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    guint count = 0;
+    bool is_lock = hotspot->lock_lines->len;
+    guint count = list_lines(view, hotspot, is_lock ? hotspot->lock_lines : hotspot->callers, list);
 
-    for (; count < MIN(hotspot->callers->len, MOST_CALLERS); count++) {
-        const FunctionShare *caller = &g_array_index(hotspot->callers, FunctionShare, count);
-        Place place = place_of_level(view->profile, (CodeLevel){ caller->site, caller->frame });
-        g_autofree char *label =
-            place.function ? place_label(place) : place_routine_label(view->profile, caller->site);
-
-        if (count && caller->share < LEAST_CALLER_PART * hotspot->share)
-            break;
-        g_string_append_printf(list, "%s%s (%s)", count ? ", " : "", label,
-                               units_percent(caller->share).text);
-    }
     if (count > 1 || (count && (!hotspot_has_culprit(hotspot) || hotspot_is_library_call(hotspot))))
-        page_paragraph(page, PROSE_COLUMN, "Called from %s.", list->str);
+        page_paragraph(page, PROSE_COLUMN, "%s %s.",
+                       is_lock ? "Taken and released at" : "Called from", list->str);
 }
 
 static void add_in_full(Page *page, const View *view, guint index)
