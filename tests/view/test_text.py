@@ -7,7 +7,7 @@ from tests.support.subject import ESCAPED, SOURCE, SubjectCase
 
 class Findings(SubjectCase):
     def test_a_finding_tells_its_story_in_order(self):
-        text = self.unskid("report", self.profile()).stdout
+        text = self.unskid("report", "--findings", self.profile()).stdout
         culprit, landing = self.addresses(self.binary, "lock addq")
         self.assertRegex(text, re.compile(
             r"1,000 samples \(cpu-clock\)\n\n"
@@ -20,7 +20,7 @@ class Findings(SubjectCase):
         self.assertIn("\n2. ", text)
 
     def test_what_is_left_out_is_accounted_for(self):
-        text = self.unskid("report", "--top", 1, self.profile()).stdout
+        text = self.unskid("report", "--findings", "--top", 1, self.profile()).stdout
         self.assertNotIn("\n2. ", text)
         self.assertRegex(text, r"other findings? holds? \d+%.* 10% of the samples could not be")
         self.assertRegex(text, r"10% +100  /nowhere/libgone\.so  \(not found\)")
@@ -29,7 +29,7 @@ class Findings(SubjectCase):
         profile = self.profile()
         culprit, _ = self.addresses(self.binary, "lock addq")
         self.run_command("strip", self.binary)
-        text = self.unskid("report", profile).stdout
+        text = self.unskid("report", "--findings", profile).stdout
         self.assertRegex(text, rf"\n1\. .* counters\+{culprit:#x}\n")
         self.assertIn("90% of the blame is in code of counters that has no symbols", text)
 
@@ -40,7 +40,8 @@ class Findings(SubjectCase):
         (folder / "bump.h").write_text(head.replace("void bump", "void inner") + (
             "static inline __attribute__((always_inline)) void bump(long *c) { inner(c); }\n"))
         binary = self.build(f'#include "{folder}/bump.h"\n__attribute__((noinline))' + rest)
-        text = self.unskid("report", self.sample(binary, {"lock addq": 300})).stdout
+        profile = self.sample(binary, {"lock addq": 300})
+        text = self.unskid("report", "--findings", profile).stdout
         self.assertRegex(text, r"inner\(\)  bump\.h:4\n(.*\n)+ +Inlined into count_hits\(\)")
 
     def test_scattered_landings_are_summed_up(self):
@@ -48,7 +49,8 @@ class Findings(SubjectCase):
         binary = self.build(SOURCE.replace(lock, lock.replace(
             '"lock addq $1, %0"', '".irp n,1,2,3,4,5,6; lock addq $\\\\n, %0; not %%r8; .endr"')))
         profile = self.sample(binary, {rf"lock addq \$0x{n}": 100 for n in range(1, 7)})
-        self.assertIn("and 50% land on 3 other instructions", self.unskid("report", profile).stdout)
+        text = self.unskid("report", "--findings", profile).stdout
+        self.assertIn("and 50% land on 3 other instructions", text)
 
     def test_att_syntax(self):
         self.assertIn("not %r8", self.unskid("report", "--syntax", "att", self.profile()).stdout)
@@ -65,7 +67,8 @@ class Findings(SubjectCase):
     def test_users_text_cannot_reach_the_terminal(self):
         profile = self.hostile_profile()
         for words in (["report"], ["annotate"], ["report", "--by", "thread"],
-                      ["report", "--by", "line"], ["diff", profile]):
+                      ["report", "--by", "line"], ["diff", profile], ["report", "--findings"],
+                      ["report", "--tree", "top-down"], ["report", "--format", "folded"]):
             text = self.unskid(*words, profile, errors="strict").stdout
             self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
         self.assertIn(ESCAPED.replace("=", "-"), self.unskid("annotate", profile).stdout)
