@@ -9,7 +9,8 @@ _unskid_words() {
 _unskid_values() {
     case $1:$2 in
     diff:--format) echo text json ;;
-    *:--format) echo text json csv html pprof callgrind ;;
+    *:--format) echo text json csv html pprof callgrind folded ;;
+    *:--tree) echo top-down bottom-up ;;
     *:--by) echo line loop function object thread cause ;;
     *:--syntax) echo intel att ;;
     *:--sampler) echo auto perf ptrace ;;

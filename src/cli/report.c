@@ -55,9 +55,10 @@ static int run_annotate(char **words, GError **error)
 const Command command_report = {
     .name = "report",
     .operands = "[FILE | -]",
-    .summary = "Rank the culprits in a recording, a perf.data file or a listing",
+    .summary = "Rank the hotspots in a recording, a perf.data file or a listing",
     .examples = "  unskid report                  (reads unskid.data, or else perf.data)\n"
-                "  unskid report --by line\n"
+                "  unskid report --tree top-down\n"
+                "  unskid report --by loop\n"
                 "  unskid report --format html --output report.html\n"
                 "  perf annotate --stdio | unskid report -\n",
     .run = run_report,

@@ -12,14 +12,19 @@
 typedef struct {
     ViewFormat *write;
     bool rolls_up, binary;
+    Subject last_subject; // it can list all those up to this one
 } Format;
 
-static const char *const format_names[] = { "text",  "json",      "csv", "html",
-                                            "pprof", "callgrind", NULL };
+static const char *const format_names[] = { "text",  "json",      "csv",    "html",
+                                            "pprof", "callgrind", "folded", NULL };
 static const Format formats[] = {
-    { text_write, .rolls_up = true },      { json_write, .rolls_up = true },
-    { csv_write_table, .rolls_up = true }, { .write = html_write },
-    { pprof_write, .binary = true },       { .write = callgrind_write },
+    { text_write, .rolls_up = true, .last_subject = SUBJECT_CHILDREN },
+    { json_write, .rolls_up = true, .last_subject = SUBJECT_CHILDREN },
+    { csv_write_table, .rolls_up = true, .last_subject = SUBJECT_FINDINGS },
+    { .write = html_write },
+    { pprof_write, .binary = true },
+    { .write = callgrind_write },
+    { .write = folded_write },
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(format_names) == G_N_ELEMENTS(formats) + 1);
 
@@ -35,11 +40,13 @@ void show_args_clear(ShowArgs *args)
 {
     char *texts[] = { args->format, args->output,  args->function, args->top,
                       args->by,     args->syntax,  args->thread,   args->event,
-                      args->symfs,  args->vmlinux, args->encoding };
+                      args->symfs,  args->vmlinux, args->encoding, args->tree };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(args->source_maps);
+    g_strfreev(args->own);
+    g_strfreev(args->not_own);
 }
 
 // It keeps the empty row that ends a table of options.
@@ -64,6 +71,12 @@ static GOptionEntry *add_input_options(GArray *table, ShowArgs *args)
                             "The event to analyse, or the one that a listing counts"),
         { "precise", .arg_data = &args->precise,
           .description = "Take the samples to be exact, as PEBS makes them" },
+        { "own", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &args->own,
+          .arg_description = "TEXT",
+          .description = "Source paths and binary names with this text are your own code" },
+        { "not-own", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &args->not_own,
+          .arg_description = "TEXT",
+          .description = "Charge those with this text to the lines that call them" },
         show_source_map_option(args),
         command_text_option("symfs", "DIR", &args->symfs,
                             "Look for the binaries of a perf.data file under this folder"),
@@ -86,9 +99,18 @@ GOptionEntry *show_options(ShowArgs *args)
 {
     const GOptionEntry rows[] = {
         command_text_option("format", "FORMAT", &args->format,
-                            "text (the default), json, csv, html, pprof or callgrind"),
+                            "text (the default), json, csv, html, pprof, callgrind or folded"),
         command_text_option("output", "FILE", &args->output, "Write the report to this file"),
-        command_text_option("top", "N", &args->top, "Show this many findings, functions or rows"),
+        command_text_option("top", "N", &args->top, "Show this many hotspots, findings or rows"),
+        { "hotspots", .arg_data = &args->hotspots,
+          .description =
+              "List lines of your own code, with all that they call (the default for text)" },
+        { "findings", .arg_data = &args->findings,
+          .description = "List instructions instead of hotspots" },
+        command_text_option("tree", "top-down|bottom-up", &args->tree,
+                            "Show the call tree, from the callers or from the callees"),
+        { "children", .arg_data = &args->children,
+          .description = "List functions by their blame with all that they call" },
         command_text_option("by", "WHAT", &args->by,
                             "Add up by line, loop, function, object, thread or cause"),
         command_text_option("function", "NAME", &args->function,
@@ -116,6 +138,29 @@ static bool plan_rollup(const ShowArgs *args, ShowPlan *plan, GError **error)
     return true;
 }
 
+static bool plan_subject(const ShowArgs *args, ShowPlan *plan, GError **error)
+{
+    static const char *const directions[] = { "top-down", "bottom-up", NULL };
+    unsigned direction;
+
+    if (!command_choose("--tree", args->tree, directions, &direction, error))
+        return false;
+    if (args->hotspots + args->findings + args->children + !!args->tree + !!args->by > 1)
+        return error_set(error, ERROR_USAGE,
+                         "give only one of --hotspots, --findings, --tree, --children and --by");
+    plan->options.subject = args->tree       ? SUBJECT_TOP_DOWN + direction
+                            : args->children ? SUBJECT_CHILDREN
+                            : args->findings ? SUBJECT_FINDINGS
+                            : args->hotspots ? SUBJECT_HOTSPOTS
+                                             : SUBJECT_USUAL;
+    if (plan->options.subject <= plan->format.last_subject)
+        return true;
+    return error_set(error, ERROR_USAGE,
+                     args->tree || args->children
+                         ? "--tree and --children need the format text or json"
+                         : "--hotspots and --findings need the format text, json or csv");
+}
+
 static bool check_source_maps(char *const *maps, GError **error)
 {
     for (; maps && *maps; maps++)
@@ -137,7 +182,10 @@ static bool plan_view(const ShowArgs *args, FILE *stream, ShowPlan *plan, GError
         return false;
     plan->format = formats[format];
     plan->options.syntax = (InsnSyntax)syntax;
-    if (args->annotate && !args->by && plan->format.write == text_write)
+    if (!plan_subject(args, plan, error))
+        return false;
+    if (args->annotate && !args->by && plan->options.subject == SUBJECT_USUAL &&
+        plan->format.write == text_write)
         plan->format.write = annotate_write;
     if (plan->format.binary && plan->options.display.columns)
         return error_set(error, ERROR_USAGE, "%s is not text: give --output FILE", args->format);
@@ -194,7 +242,8 @@ Report *show_analyse(const ShowArgs *args, Profile *profile, GError **error)
 {
     ReportOptions wanted = { .event = args->event,
                              .thread = args->thread,
-                             .precise = args->precise };
+                             .precise = args->precise,
+                             .own = { args->own, args->not_own } };
 
     map_sources(profile, args->source_maps);
     progress_status(terminal_progress(), "analysing");

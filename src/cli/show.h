@@ -7,10 +7,11 @@
 
 // As typed; NULL where not given. Start with `g_auto(ShowArgs) args = { 0 }`.
 typedef struct {
-    char *format, *output, *function, *top, *by, *syntax;
+    char *format, *output, *function, *top, *by, *tree, *syntax;
     char *thread, *event, *symfs, *vmlinux, *encoding;
     char **source_maps; // FROM=TO
-    gboolean precise;
+    char **own, **not_own;
+    gboolean precise, hotspots, findings, children;
     bool annotate; // text is the annotated code, not the findings
 } ShowArgs;
 

@@ -2,8 +2,8 @@
 
 #include "base/pair.h"
 
-// A sample lands within a reorder buffer's length of its culprit, and nearly always much closer.
-enum { MOST_CALLS_SKIDDED = 4, MOST_INSNS_SKIDDED = 32 };
+// A sample lands within a few dozen instructions of its culprit, which is seldom more calls away.
+enum { MOST_CALLS_SKIDDED = 4 };
 
 struct CallPaths {
     const Profile *profile;
@@ -16,12 +16,9 @@ static FunctionId function_at(const Profile *profile, SiteId site)
     return profile_site(profile, site)->function;
 }
 
-static void see_call(CallPaths *paths, StackId stack, SiteId inside)
+static void see_call(CallPaths *paths, SiteId call, FunctionId callee)
 {
-    if (stack == NO_ID)
-        return;
-    SiteId call = profile_stack(paths->profile, stack)->call;
-    gpointer key = pair_key(function_at(paths->profile, call), function_at(paths->profile, inside));
+    gpointer key = pair_key(function_at(paths->profile, call), callee);
     GArray *calls = g_hash_table_lookup(paths->seen_calls, key);
 
     if (!calls)
@@ -30,6 +27,17 @@ static void see_call(CallPaths *paths, StackId stack, SiteId inside)
         if (g_array_index(calls, SiteId, i) == call)
             return;
     g_array_append_val(calls, call);
+}
+
+// The innermost calls of the stack all led to the function that holds `inside`.
+static void see_calls(CallPaths *paths, StackId stack, SiteId inside)
+{
+    for (int i = 0; i < MOST_CALLS_SKIDDED && stack != NO_ID; i++) {
+        const Stack *row = profile_stack(paths->profile, stack);
+
+        see_call(paths, row->call, function_at(paths->profile, inside));
+        stack = row->caller;
+    }
 }
 
 CallPaths *call_paths_new(const Profile *profile)
@@ -41,11 +49,11 @@ CallPaths *call_paths_new(const Profile *profile)
                      g_hash_table_new_full(pair_hash, NULL, NULL, (GDestroyNotify)g_array_unref),
                      g_hash_table_new(pair_hash, NULL) };
     for (StackId id = 0; id < profile->stacks->len; id++)
-        see_call(paths, profile_stack(profile, id)->caller, profile_stack(profile, id)->call);
+        see_calls(paths, profile_stack(profile, id)->caller, profile_stack(profile, id)->call);
     for (guint i = 0; i < profile->tallies->len; i++) {
         const Tally *tally = profile->tallies->pdata[i];
 
-        see_call(paths, tally->sample.stack, tally->sample.site);
+        see_calls(paths, tally->sample.stack, tally->sample.site);
     }
     return paths;
 }
@@ -57,7 +65,7 @@ void call_paths_free(CallPaths *paths)
     g_free(paths);
 }
 
-// Of the calls that stacks show from the landing's function to the callee, the last before the
+// Of the calls that stacks show from the landing's function to the callee, the last up to the
 // landing. At the top of a loop that is the last of all, which unsigned distances also give.
 static SiteId seen_call_before(const CallPaths *paths, SiteId landed, FunctionId callee)
 {
@@ -68,7 +76,7 @@ static SiteId seen_call_before(const CallPaths *paths, SiteId landed, FunctionId
 
     for (guint i = 0; calls && i < calls->len; i++) {
         SiteId call = g_array_index(calls, SiteId, i);
-        uint64_t distance = landing->elf_addr - 1 - profile_site(paths->profile, call)->elf_addr;
+        uint64_t distance = landing->elf_addr - profile_site(paths->profile, call)->elf_addr;
 
         if (distance <= least_distance) {
             least_distance = distance;
@@ -78,19 +86,13 @@ static SiteId seen_call_before(const CallPaths *paths, SiteId landed, FunctionId
     return nearest;
 }
 
-static SiteId any_call_before(const Profile *profile, SiteId landed)
+static SiteId call_just_before(const Profile *profile, SiteId landed)
 {
-    SiteId site = landed;
+    SiteId site = profile_site_before(profile, landed);
     Insn insn;
 
-    for (int i = 0; i < MOST_INSNS_SKIDDED; i++) {
-        site = profile_site_before(profile, site);
-        if (site == NO_ID || function_at(profile, site) != function_at(profile, landed))
-            break;
-        if (profile_decode(profile, site, &insn) && insn.flow == FLOW_CALL)
-            return site;
-    }
-    return NO_ID;
+    return site != NO_ID && profile_decode(profile, site, &insn) && insn.flow == FLOW_CALL ? site
+                                                                                           : NO_ID;
 }
 
 // The call from which `callee` had just returned when the sample landed, or NO_ID.
@@ -100,9 +102,9 @@ static SiteId returned_call(CallPaths *paths, SiteId landed, FunctionId callee)
 
     if (g_hash_table_lookup_extended(paths->found_calls, key, NULL, &found))
         return GPOINTER_TO_UINT(found);
-    SiteId call = seen_call_before(paths, landed, callee);
+    SiteId call = call_just_before(paths->profile, landed);
     if (call == NO_ID)
-        call = any_call_before(paths->profile, landed);
+        call = seen_call_before(paths, landed, callee);
     g_hash_table_insert(paths->found_calls, key, GUINT_TO_POINTER(call));
     return call;
 }

@@ -4,6 +4,8 @@
 
 // With a third of the blame, no more than two other instructions can be as large.
 #define CULPRIT_PART (1.0 / 3)
+// The user can change the call but not the instruction, so that must hold most of the call's time.
+#define LIBRARY_CULPRIT_PART 0.5
 #define LONG_NAME 30 // three of them fill a line
 
 static const struct {
@@ -50,7 +52,10 @@ const Finding *hotspot_main_finding(const Report *report, const Hotspot *hotspot
 
 bool hotspot_has_culprit(const Hotspot *hotspot)
 {
-    return hotspot_part(hotspot, 0)->share >= CULPRIT_PART * hotspot->share;
+    bool is_library = hotspot->kind == HOTSPOT_ACTIVITY || hotspot_is_library_call(hotspot);
+
+    return hotspot_part(hotspot, 0)->share >=
+           (is_library ? LIBRARY_CULPRIT_PART : CULPRIT_PART) * hotspot->share;
 }
 
 double hotspot_library_share(const Hotspot *hotspot)

@@ -12,6 +12,7 @@ static const struct {
     { .function = "runtime.markroot", .activity = ACTIVITY_GARBAGE_COLLECTION },
     { .function = "runtime.sweepone", .activity = ACTIVITY_GARBAGE_COLLECTION },
     { .function = "runtime.wbBufFlush", .activity = ACTIVITY_GARBAGE_COLLECTION },
+    { .function = "runtime.(*pageAlloc).scavenge", .activity = ACTIVITY_GARBAGE_COLLECTION },
     { .function = "runtime.schedule", .activity = ACTIVITY_SCHEDULING },
     { .function = "runtime.sysmon", .activity = ACTIVITY_SCHEDULING },
     { .function = "GC_mark", .activity = ACTIVITY_GARBAGE_COLLECTION },

@@ -99,6 +99,20 @@ static CodeLevel find_worker(const Profile *profile, CallPath path, SiteId own, 
     return outermost_level(profile, entry);
 }
 
+// A closure is often on the same line as the call that runs it, and recursion repeats a line.
+static CodeLevel find_caller(const Report *report, CallPath path)
+{
+    const Frame *own = code_level_line(report->profile, path.level);
+
+    while (call_path_step(report->profile, &path) && call_path_find_own(report, &path)) {
+        const Frame *line = code_level_line(report->profile, path.level);
+
+        if (!own || !line || line->file != own->file || line->line != own->line)
+            return path.level;
+    }
+    return no_level;
+}
+
 HotspotCharge charge_of(const Report *report, const Activity *activities, CallPath path)
 {
     CallPath outer = path;
@@ -115,8 +129,6 @@ HotspotCharge charge_of(const Report *report, const Activity *activities, CallPa
     charge.worker = callee.site == NO_ID
                         ? no_level
                         : find_worker(report->profile, path, outer.level.site, callee);
-    charge.caller = call_path_step(report->profile, &outer) && call_path_find_own(report, &outer)
-                        ? outer.level
-                        : no_level;
+    charge.caller = find_caller(report, outer);
     return charge;
 }

@@ -1,6 +1,7 @@
-// One row for each instruction, most blamed first, or for each row of a roll-up.
+// One row for each instruction, most blamed first, or for each hotspot or row of a roll-up.
 #include "report/shares.h"
 #include "view/counts.h"
+#include "view/hotspot.h"
 #include "view/place.h"
 #include "view/row.h"
 #include "view/view.h"
@@ -183,10 +184,43 @@ static void write_rollup(GString *out, const View *view)
         add_rollup_row(out, view, &g_array_index(rows, RollupRow, i));
 }
 
+static void add_hotspot(GString *out, const View *view, const Hotspot *hotspot)
+{
+    g_autofree char *label = view_hotspot_label(view, hotspot);
+    Place place = view_hotspot_place(view, hotspot);
+
+    add_number(out, true, hotspot->share);
+    add_text(out, cause_id(hotspot->cause));
+    add_text(out, pattern_id(hotspot->pattern));
+    add_text(out, evidence_id(hotspot->evidence));
+    add_text(out, label);
+    add_text(out, place_object(view->profile, hotspot->level.site)->path);
+    add_text(out, place.function);
+    add_text(out, place.path);
+    add_integer(out, place.line, place.line);
+    add_text(out, place_source_text(view->profile, place));
+    add_integer(out, true, (uint64_t)hotspot_part(hotspot, 0)->finding + 1);
+    add_text(out, hotspot->explanation);
+    add_text(out, hotspot->advice);
+    end_row(out);
+}
+
+static void write_hotspots(GString *out, const View *view)
+{
+    g_autoptr(GArray) chosen = view_hotspots(view);
+
+    g_string_append(out, "share,cause,pattern,evidence,name,object,function,file,line,source,"
+                         "finding,explanation,advice\n");
+    for (guint i = 0; i < chosen->len; i++)
+        add_hotspot(out, view, view_hotspot(view, g_array_index(chosen, guint, i)));
+}
+
 void csv_write_table(const View *view, GString *out)
 {
     if (view->options.rolls_up)
         write_rollup(out, view);
+    else if (view->options.subject == SUBJECT_HOTSPOTS)
+        write_hotspots(out, view);
     else
         write_instructions(out, view);
 }
