@@ -169,7 +169,8 @@ static CallNode *child_like(CallTree *tree, CallNode *parent, const CallNode *mo
                     (CallNode){ model->level, model->function, model->own, .parent = parent });
 }
 
-CallTree *call_tree_focus(const CallTree *top_down, const bool *chosen_functions)
+CallTree *call_tree_focus(const CallTree *top_down, const bool *chosen_functions,
+                          bool folds_recursion)
 {
     CallTree *tree = tree_new();
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
@@ -178,10 +179,12 @@ CallTree *call_tree_focus(const CallTree *top_down, const bool *chosen_functions
         CallNode *node = top_down->nodes->pdata[i];
         CallNode *parent = g_hash_table_lookup(copies, node->parent);
 
-        if (!parent && !chosen_functions[node->function])
+        if (!parent && chosen_functions && !chosen_functions[node->function])
             continue;
-        CallNode *copy = child_like(tree, parent ? parent : tree->root, node);
-        sum_add(&copy->total, &node->total);
+        bool folds = folds_recursion && parent && parent->function == node->function;
+        CallNode *copy = folds ? parent : child_like(tree, parent ? parent : tree->root, node);
+        if (!folds)
+            sum_add(&copy->total, &node->total);
         sum_add(&copy->self, &node->self);
         g_hash_table_insert(copies, node, copy);
     }

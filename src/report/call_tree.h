@@ -35,8 +35,10 @@ CallTree *call_tree_new(const Report *report);
 // recursive function counts once for each stack. Nodes under `least_share` are left out, and so
 // are those deeper than `most_depth`.
 CallTree *call_tree_invert(const CallTree *top_down, double least_share, unsigned most_depth);
-// A top-down tree whose root's children are the chosen functions, from wherever they were called.
-CallTree *call_tree_focus(const CallTree *top_down, const bool *chosen_functions);
+// A top-down tree whose root's children are the chosen functions, from wherever they were called;
+// NULL chooses all. With `folds_recursion`, a function that calls itself directly is one node.
+CallTree *call_tree_focus(const CallTree *top_down, const bool *chosen_functions,
+                          bool folds_recursion);
 void call_tree_free(CallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 

@@ -48,14 +48,15 @@ static bool *choose_functions(const View *view, const CallTree *tree)
     return chosen;
 }
 
-static CallTree *choose_tree(const View *view, double least_share)
+static CallTree *choose_tree(const View *view, TreeDetail detail)
 {
     g_autoptr(CallTree) whole = call_tree_new(view->report);
     g_autofree bool *chosen = view->options.function ? choose_functions(view, whole) : NULL;
     Subject subject = view->options.subject;
+    const bool *focus = subject == SUBJECT_BOTTOM_UP ? NULL : chosen;
 
-    if (chosen && subject != SUBJECT_BOTTOM_UP) {
-        CallTree *focused = call_tree_focus(whole, chosen);
+    if (focus || detail.folds_recursion) {
+        CallTree *focused = call_tree_focus(whole, focus, detail.folds_recursion);
 
         call_tree_free(whole);
         whole = focused;
@@ -63,8 +64,8 @@ static CallTree *choose_tree(const View *view, double least_share)
     if (subject == SUBJECT_TOP_DOWN)
         return g_steal_pointer(&whole);
 
-    CallTree *tree =
-        call_tree_invert(whole, least_share, subject == SUBJECT_CHILDREN ? 1 : MOST_CALLER_LEVELS);
+    CallTree *tree = call_tree_invert(whole, detail.least_share,
+                                      subject == SUBJECT_CHILDREN ? 1 : MOST_CALLER_LEVELS);
     for (guint i = tree->root->children->len; chosen && subject == SUBJECT_BOTTOM_UP && i--;)
         if (!chosen[call_node_child(tree->root, i)->function])
             g_ptr_array_remove_index(tree->root->children, i);
@@ -85,17 +86,19 @@ static int by_size(const void *a, const void *b, void *view)
                           size_of(view, *(CallNode *const *)b));
 }
 
-static void add_rows(const View *view, GArray *rows, TreeRow parent, double least_share)
+static void add_rows(const View *view, GArray *rows, TreeRow parent, TreeDetail detail)
 {
     uint32_t index = parent.node->parent ? rows->len - 1 : NO_ID;
 
     g_ptr_array_sort_with_data(parent.node->children, by_size, (gpointer)view);
     for (guint i = 0; i < parent.node->children->len; i++) {
         TreeRow row = { call_node_child(parent.node, i), index };
+        bool is_inside_library = view->options.subject == SUBJECT_TOP_DOWN && index != NO_ID &&
+                                 !parent.node->own && !row.node->own;
 
-        if (size_of(view, row.node) < least_share)
-            break;
-        add_rows(view, g_array_append_val(rows, row), row, least_share);
+        if (size_of(view, row.node) >=
+            (is_inside_library ? detail.least_inside_library : detail.least_share))
+            add_rows(view, g_array_append_val(rows, row), row, detail);
     }
 }
 
@@ -104,18 +107,22 @@ static int by_row_size(const void *a, const void *b, void *view)
     return by_size(&((const TreeRow *)a)->node, &((const TreeRow *)b)->node, view);
 }
 
-TreeListing view_tree(const View *view, double least_share)
+TreeListing view_tree(const View *view, TreeDetail detail)
 {
     guint top = view->options.top;
-    double least = top ? MIN(least_share, LEAST_SHARE_WITH_TOP) : least_share;
-    TreeListing listing = { choose_tree(view, least), g_array_new(false, false, sizeof(TreeRow)) };
-    TreeRow root = { listing.tree->root, NO_ID };
 
-    add_rows(view, listing.rows, root, least);
+    if (top)
+        detail.least_share = detail.least_inside_library =
+            MIN(detail.least_share, LEAST_SHARE_WITH_TOP);
+
+    TreeListing listing = { choose_tree(view, detail), g_array_new(false, false, sizeof(TreeRow)) };
+    TreeRow root = { listing.tree->root, NO_ID };
+    add_rows(view, listing.rows, root, detail);
     if (top && listing.rows->len > top) {
         g_array_sort_with_data(listing.rows, by_row_size, (gpointer)view);
-        least = size_of(view, g_array_index(listing.rows, TreeRow, top - 1).node);
-        add_rows(view, g_array_set_size(listing.rows, 0), root, least);
+        detail.least_share = detail.least_inside_library =
+            size_of(view, g_array_index(listing.rows, TreeRow, top - 1).node);
+        add_rows(view, g_array_set_size(listing.rows, 0), root, detail);
     }
     return listing;
 }

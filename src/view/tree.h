@@ -14,11 +14,18 @@ typedef struct {
     GArray *rows; // TreeRow, each before its children
 } TreeListing;
 
+// How much of a tree to list.
+typedef struct {
+    double least_share;
+    double least_inside_library; // in a top-down tree, for library code that library code calls
+    bool folds_recursion;
+} TreeDetail;
+
 bool view_shows_tree(const View *view);
 // "top-down", "bottom-up" or "children": it appears in JSON.
 const char *view_tree_id(const View *view);
-// Leaves out the nodes under `least_share`. With --top N, it keeps the N largest instead.
-TreeListing view_tree(const View *view, double least_share);
+// With --top N, it keeps the N largest nodes instead of those that have the least shares.
+TreeListing view_tree(const View *view, TreeDetail detail);
 void tree_listing_clear(TreeListing *listing);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TreeListing, tree_listing_clear)
 

@@ -98,7 +98,7 @@ class Trees(SubjectCase):
 
     def test_text_indents_only_where_calls_branch(self):
         text = self.unskid("report", "--tree", "top-down", self.stacked_profile()).stdout
-        names = re.findall(r"^ *\d+% .{36}(.*)$", text, re.MULTILINE)
+        names = re.findall(r"^ *\d+% .{38}(.*)$", text, re.MULTILINE)
         self.assertEqual(names, ["main", "- count_hits", "  bump", "- count_rounds"])
 
     def test_folded_stacks_hold_all_the_time(self):

@@ -37,7 +37,7 @@ void folded_write(const View *view, GString *out)
 
     top_down.options.subject = SUBJECT_TOP_DOWN;
 
-    g_auto(TreeListing) listing = view_tree(&top_down, 0);
+    g_auto(TreeListing) listing = view_tree(&top_down, (TreeDetail){ 0 });
     g_autoptr(GString) stack = g_string_new(NULL);
     FoldedWriter writer = { view, out, stack, cost_of_weight(view->report) };
     for (guint i = 0; i < listing.tree->root->children->len; i++)

@@ -29,8 +29,8 @@ void tree_write_json(JsonWriter *writer, const View *view)
 {
     if (!view_shows_tree(view))
         return;
-    g_auto(TreeListing) listing =
-        view_tree(view, view->options.subject == SUBJECT_TOP_DOWN ? 0 : LEAST_INVERTED_SHARE);
+    double least = view->options.subject == SUBJECT_TOP_DOWN ? 0 : LEAST_INVERTED_SHARE;
+    g_auto(TreeListing) listing = view_tree(view, (TreeDetail){ .least_share = least });
 
     json_writer_member(writer, "tree", json_text(view_tree_id(view)));
     json_writer_begin_array(writer, "calls");

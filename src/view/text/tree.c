@@ -4,9 +4,11 @@
 #include "base/units.h"
 #include "view/text/text.h"
 
-enum { CAUSE_COLUMNS = 27, WIDE_PAGE = 80, MOST_INDENT = 30, MOST_PLAIN_CALLERS = 4 };
+enum { CAUSE_COLUMNS = 29, WIDE_PAGE = 80, MOST_INDENT = 30, MOST_PLAIN_CALLERS = 4 };
 
+// These keep the tree of a typical program to a screen or two.
 #define LEAST_SHARE 0.01
+#define LEAST_INSIDE_LIBRARY 0.05
 #define NEARLY_ALL 0.98
 
 // How one row is printed.
@@ -16,7 +18,7 @@ typedef struct {
     guint indent;
     guint run;   // how many rows above it were each the only child of the one before
     bool forked; // it has siblings
-} RowLayout;
+} TreeLine;
 
 static const TreeRow *row_at(const TreeListing *listing, guint index)
 {
@@ -24,9 +26,9 @@ static const TreeRow *row_at(const TreeListing *listing, guint index)
 }
 
 // As in perf, an only child stands straight under its parent, and only a fork is indented.
-static RowLayout *lay_out(const View *view, const TreeListing *listing)
+static TreeLine *lay_out(const View *view, const TreeListing *listing)
 {
-    RowLayout *layouts = g_new0(RowLayout, listing->rows->len);
+    TreeLine *layouts = g_new0(TreeLine, listing->rows->len);
 
     for (guint i = 0; i < listing->rows->len; i++) {
         if (row_at(listing, i)->parent != NO_ID) {
@@ -39,7 +41,7 @@ static RowLayout *lay_out(const View *view, const TreeListing *listing)
 
         if (row->parent == NO_ID)
             continue;
-        const RowLayout *parent = &layouts[row->parent];
+        const TreeLine *parent = &layouts[row->parent];
         bool under_top = view->options.subject == SUBJECT_BOTTOM_UP && !parent->indent;
         layouts[i].forked = parent->children > 1 || under_top;
         layouts[i].indent = parent->indent + layouts[i].forked;
@@ -50,7 +52,7 @@ static RowLayout *lay_out(const View *view, const TreeListing *listing)
 
 // Library code often passes a call through a dozen wrappers, and every stack ends in the same few
 // callers. Neither says anything.
-static bool is_skipped(const View *view, const TreeRow *row, const RowLayout *layout)
+static bool is_skipped(const View *view, const TreeRow *row, const TreeLine *layout)
 {
     const CallNode *node = row->node;
 
@@ -75,7 +77,7 @@ static void add_main_cause(Page *page, const BlameSum *sum)
     page_pad(page, MAX(end, page->column + 1));
 }
 
-static void add_row(Page *page, const View *view, const CallNode *node, const RowLayout *layout)
+static void add_row(Page *page, const View *view, const CallNode *node, const TreeLine *layout)
 {
     g_autofree char *name = view_node_name(view, node);
     bool by_self = view->options.subject == SUBJECT_BOTTOM_UP && !view->options.function;
@@ -109,8 +111,9 @@ static bool has_stacks(const Report *report)
 
 void text_add_tree(Page *page, const View *view)
 {
-    g_auto(TreeListing) listing = view_tree(view, LEAST_SHARE);
-    g_autofree RowLayout *layouts = lay_out(view, &listing);
+    g_auto(TreeListing) listing =
+        view_tree(view, (TreeDetail){ LEAST_SHARE, LEAST_INSIDE_LIBRARY, .folds_recursion = true });
+    g_autofree TreeLine *layouts = lay_out(view, &listing);
 
     page_newline(page);
     page_line(page, STYLE_FAINT, " total    self  %-*s%s",
@@ -120,7 +123,7 @@ void text_add_tree(Page *page, const View *view)
         if (!is_skipped(view, row_at(&listing, i), &layouts[i]))
             add_row(page, view, row_at(&listing, i)->node, &layouts[i]);
     if (!view->options.top)
-        page_line(page, STYLE_FAINT, "Calls under 1%% are left out (--top N shows the N largest).");
+        page_line(page, STYLE_FAINT, "Small calls are left out (--top N shows the N largest).");
     if (!has_stacks(view->report))
         page_paragraph(page, 0,
                        "The samples have no call stacks, so only inlined calls are known. "
