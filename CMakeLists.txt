@@ -16,7 +16,8 @@ set(UNSKID_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  glib-2.0>=2.74 libdw libelf sqlite3 libzstd json-c libprotobuf-c zlib)
+                  glib-2.0>=2.74 libdw libelf sqlite3 libzstd json-c libprotobuf-c zlib
+                  libseccomp)
 find_library(ZYDIS Zydis REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 find_library(CSV csv REQUIRED)
