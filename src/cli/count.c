@@ -28,6 +28,7 @@ static int count_and_report(char *const *program, CountOptions options, const ch
         (observed && !perfstat_load(observed, show->encoding, profile, error)))
         return EXIT_FAILURE;
     options.argv = program;
+    options.report_path = show->output;
     options.source_maps = show->source_maps;
     if (!show_is_for_a_program(show))
         options.progress = terminal_progress();

@@ -64,6 +64,7 @@ static int run_and_report(char **words, GError **error)
         !show_check(&show, options.path, stderr, error))
         return EXIT_FAILURE;
     options.source_maps = show.source_maps;
+    options.report_path = show.output;
     if (show_is_for_a_program(&show))
         options.progress = NULL;
 

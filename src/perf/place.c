@@ -128,8 +128,8 @@ static uint64_t user_rip_of(const UserState *user, const PerfSample *sample)
     return user->registers.value[DWARF_RIP] ? user->registers.value[DWARF_RIP] : cursor_u64(&chain);
 }
 
-// `syscall` leaves its return address in rcx, and a fault sets RF in the flags that it saves.
-// Without rcx the code tells; without the flags, a fault looks like an interrupt.
+// A fault sets RF in the flags that it saves; without the flags, it looks like an interrupt.
+// `syscall` leaves its return address in rcx, but not with FRED, where only the code tells.
 static SampleKind kernel_entry_kind(Capture *capture, int32_t pid, const UserState *user,
                                     uint64_t rip)
 {
@@ -137,7 +137,7 @@ static SampleKind kernel_entry_kind(Capture *capture, int32_t pid, const UserSta
 
     if (user->flags & RESUME_FLAG)
         return SAMPLE_FAULT;
-    if (rcx ? rcx == rip : capture_syscall_before(capture, pid, rip) != NO_ID)
+    if (rcx == rip || capture_syscall_before(capture, pid, rip) != NO_ID)
         return SAMPLE_SYSCALL;
     return SAMPLE_KERNEL;
 }

@@ -6,6 +6,7 @@
 
 #define CLOCK_EVENT 0 // the tracer samples only when the first event is CPU time
 #define MOST_UNWEIGHED 64
+#define BUSY_NS (20 * NS_PER_MS) // a process that has run for this long is worth tracing
 
 typedef struct {
     unsigned count;
@@ -14,6 +15,17 @@ typedef struct {
         uint64_t time_ns;
     } samples[MOST_UNWEIGHED];
 } Unweighed;
+
+static void note_process_time(Collector *collector, ThreadId thread, uint64_t cpu_ns)
+{
+    pid_t pid = thread == NO_ID ? 0 : profile_thread(collector->profile, thread)->pid;
+    gpointer key = GINT_TO_POINTER(pid);
+
+    cpu_ns += GPOINTER_TO_SIZE(g_hash_table_lookup(collector->process_ns, key));
+    if (cpu_ns >= BUSY_NS && pid > 0)
+        g_array_append_val(collector->busy_pids, pid);
+    g_hash_table_insert(collector->process_ns, key, GSIZE_TO_POINTER(cpu_ns % BUSY_NS));
+}
 
 static bool keep_sample(void *context, Sample sample, uint64_t time_ns, uint64_t period)
 {
@@ -24,8 +36,10 @@ static bool keep_sample(void *context, Sample sample, uint64_t time_ns, uint64_t
     if (collector->writer)
         recording_add_sample(collector->writer, sample, time_ns - collector->start_ns, period);
     if (sample.event == CLOCK_EVENT &&
-        perf_spec_is_clock(&g_array_index(collector->plan->specs, PerfSpec, CLOCK_EVENT)))
+        perf_spec_is_clock(&g_array_index(collector->plan->specs, PerfSpec, CLOCK_EVENT))) {
         collector->clocked_ns += period;
+        note_process_time(collector, sample.thread, period);
+    }
     collector->samples++;
     return true;
 }
@@ -36,6 +50,8 @@ void collector_init(Collector *collector, const Plan *plan, Profile *profile)
                               .profile = profile,
                               .capture = capture_new_live(profile),
                               .windows = windows_new(plan->max_pause_ns),
+                              .process_ns = g_hash_table_new(NULL, NULL),
+                              .busy_pids = g_array_new(false, false, sizeof(pid_t)),
                               .unweighed = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
     collector->feed = perf_feed_new(profile, collector->capture);
     perf_feed_set_hook(collector->feed, keep_sample, collector);
@@ -47,6 +63,8 @@ void collector_clear(Collector *collector)
         return;
     g_clear_pointer(&collector->writer, recording_close);
     g_hash_table_unref(collector->unweighed);
+    g_hash_table_unref(collector->process_ns);
+    g_array_unref(collector->busy_pids);
     windows_free(collector->windows);
     perf_feed_free(collector->feed);
     capture_free(collector->capture);

@@ -18,7 +18,9 @@ typedef struct {
     uint64_t begin_ns;       // when the delay is over
     uint64_t clocked_ns;     // CPU time that the samples stand for
     uint64_t samples;
-    GHashTable *unweighed; // a thread and mode to its samples that have no time yet
+    GHashTable *unweighed;  // a thread and mode to its samples that have no time yet
+    GHashTable *process_ns; // pid to the CPU time of its samples since it was last found busy
+    GArray *busy_pids;      // for the caller to take
 } Collector;
 
 void collector_init(Collector *collector, const Plan *plan, Profile *profile);

@@ -6,6 +6,7 @@
 #include "record/collector.h"
 #include "record/recount.h"
 #include "record/supervisor.h"
+#include "target/descriptors.h"
 #include "target/host/calibrate.h"
 #include "target/signals.h"
 #include "target/task.h"
@@ -114,6 +115,15 @@ static void note_time(RecordSession *session, uint64_t now_ns)
     session->profile->run.cpu_ns = collector->clocked_ns;
 }
 
+static void pass_on_busy(RecordSession *session)
+{
+    GArray *pids = session->collector.busy_pids;
+
+    for (guint i = 0; i < pids->len; i++)
+        supervisor_note_busy(session->supervisor, g_array_index(pids, pid_t, i));
+    g_array_set_size(pids, 0);
+}
+
 static void collect_round(RecordSession *session)
 {
     g_autoptr(GArray) notes = notes_take(session->notes, ROUND_NS);
@@ -121,6 +131,7 @@ static void collect_round(RecordSession *session)
     calibrate(session);
     if (session->sampler)
         perf_sampler_feed(session->sampler);
+    pass_on_busy(session);
     for (const Note *note = (Note *)notes->data; note < (Note *)notes->data + notes->len; note++) {
         collector_apply(&session->collector, note);
         if (note->kind == NOTE_END) {
@@ -254,6 +265,9 @@ static bool prepare(RecordSession *session, GError **error)
         return false;
     if (options->argv && !(session->launch = launch_new(options->argv, error)))
         return false;
+    if (session->launch)
+        descriptors_drop(options->path, options->report_path,
+                         session->rerun && !rerun_obstacle(session->rerun));
     session->pid = session->launch ? launch_pid(session->launch) : session->plan.pid;
     collector_init(&session->collector, &session->plan, session->profile);
     session->snapshots = prove_snapshot_store_new(&options->prove, !session->launch);

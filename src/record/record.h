@@ -16,8 +16,9 @@ typedef struct {
     char *const *argv; // the program to launch, or NULL
     pid_t pid;         // or the process to attach to
     const char *path;
-    const char *events;    // as for -e; NULL for cpu-clock
-    unsigned frequency_hz; // 0 for the sampler's default
+    const char *report_path; // that the caller will write afterwards, or NULL
+    const char *events;      // as for -e; NULL for cpu-clock
+    unsigned frequency_hz;   // 0 for the sampler's default
     Sampler sampler;
     uint64_t delay_ns;
     uint64_t duration_ns;  // of an attachment; 0 for until the process ends or Ctrl-C

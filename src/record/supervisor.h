@@ -10,6 +10,8 @@ typedef struct Supervisor Supervisor;
 // `launch` is NULL for an attachment. Signals must be held. If ptrace is refused it gives the
 // errno, and goes on without. Its last note is NOTE_END.
 Supervisor *supervisor_start(ObserverSetup setup, Launch *launch, int *seize_errno);
+// Says that perf's samples show the process to be busy, so that it should be traced if it is not.
+void supervisor_note_busy(Supervisor *supervisor, pid_t pid);
 // Ends an attachment early, or kills a child that was not released.
 void supervisor_dismiss(Supervisor *supervisor);
 // Call after NOTE_END.

@@ -216,6 +216,44 @@ CHORE serve(long alone)
         (alone ? first : beside)(20);
 }
 
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+// Starts so many empty threads in turn, or with 0, until its standard input ends.
+CHORE churn(long count)
+{
+    fcntl(STDIN_FILENO, F_SETFL, count ? 0 : O_NONBLOCK);
+    for (long i = 0; count ? i < count : read(STDIN_FILENO, &(char){ 0 }, 1); i++) {
+        pthread_t thread;
+
+        CHECK(pthread_create(&thread, NULL, do_nothing, NULL) == 0);
+        pthread_join(thread, NULL);
+    }
+}
+
+// Starts so many empty children in turn, and then one that is busy.
+CHORE brood(long count)
+{
+    for (long i = 0; i <= count; i++) {
+        if (!fork()) {
+            if (i == count)
+                second(600);
+            _exit(0);
+        }
+        CHECK(wait(NULL) > 0);
+    }
+}
+
+CHORE flood(long bytes)
+{
+    static char text[1 << 20];
+
+    memset(text, 'x', sizeof text);
+    CHECK(write(STDOUT_FILENO, text, (size_t)bytes) == bytes);
+}
+
 CHORE crash(long address)
 {
     *(volatile int *)address = 1;
@@ -231,7 +269,8 @@ int main(int argc, char **argv)
                    { "heap", heap },       { "plugin", plugin }, { "beside", beside },
                    { "threads", threads }, { "relay", relay },   { "children", children },
                    { "deaf", deaf },       { "ready", ready },   { "serve", serve },
-                   { "crash", crash },     { "idle", idle },     { "mappings", mappings } };
+                   { "crash", crash },     { "idle", idle },     { "churn", churn },
+                   { "brood", brood },     { "flood", flood },   { "mappings", mappings } };
 
     for (int word = 1; word < argc; word++) {
         char *number = argv[word], *name = strsep(&number, "=");

@@ -1,11 +1,12 @@
 // Checks that one of a program's habits works as it does with no profiler.
 //
-// usage: habits timers|blocked|shared|children|filter|sigint|traceme
+// usage: habits timers|blocked|shared|children|filter|sigint|traceme|attach|ring
 #include "burn.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -135,9 +136,65 @@ static void traceme(void)
     pid_t child = fork();
     int status;
 
+    for (int i = 0; !child && i < 2000; i++)
+        getppid();
     if (!child)
         _exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0);
     CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+// As strace does, to a child that is asleep and has threads.
+static void attach(void)
+{
+    pid_t child = fork();
+    int status;
+
+    if (!child) {
+        pthread_create(&(pthread_t){ 0 }, NULL, filtered_thread, NULL);
+        _exit(pause());
+    }
+    burn(100);
+    for (int i = 0; i < 2000; i++)
+        getppid();
+
+    long failed = ptrace(PTRACE_SEIZE, child, NULL, NULL);
+    kill(child, SIGKILL);
+    CHECK(!failed && waitpid(child, &status, 0) == child);
+}
+
+// Submits a timeout of so many milliseconds and waits for it, while children end.
+static void wait_on_ring(long timeout_ms, const struct io_uring_getevents_arg *limit)
+{
+    struct io_uring_params params = { 0 };
+    struct __kernel_timespec timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000000 };
+    int ring = (int)syscall(SYS_io_uring_setup, 4, &params), access = PROT_READ | PROT_WRITE;
+
+    if (ring < 0 || !(params.features & IORING_FEAT_EXT_ARG))
+        exit(77);
+
+    char *queues = mmap(NULL, 4096, access, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *entry = mmap(NULL, 4096, access, MAP_SHARED, ring, IORING_OFF_SQES);
+    *entry =
+        (struct io_uring_sqe){ .opcode = IORING_OP_TIMEOUT, .addr = (size_t)&timeout, .len = 1 };
+    *(volatile unsigned *)(queues + params.sq_off.tail) = 1;
+    for (unsigned i = 1; i <= 3; i++)
+        if (!fork())
+            _exit(usleep(i * 60000));
+
+    double start = clock_ms(CLOCK_MONOTONIC);
+    CHECK(syscall(SYS_io_uring_enter, ring, 1, 1,
+                  IORING_ENTER_GETEVENTS | (limit ? IORING_ENTER_EXT_ARG : 0), limit,
+                  limit ? sizeof *limit : 0) == 1);
+    CHECK(clock_ms(CLOCK_MONOTONIC) - start >= 299);
+    CHECK(*(volatile unsigned *)(queues + params.cq_off.tail) == !limit);
+}
+
+static void ring(void)
+{
+    struct __kernel_timespec limit = { 0, 300000000 };
+
+    wait_on_ring(300, NULL);
+    wait_on_ring(1000000, &(struct io_uring_getevents_arg){ .ts = (size_t)&limit });
 }
 
 int main(int argc, char **argv)
@@ -147,7 +204,7 @@ int main(int argc, char **argv)
         void (*check)(void);
     } habits[] = { { "timers", timers },     { "blocked", blocked }, { "shared", shared },
                    { "children", children }, { "filter", filter },   { "sigint", sigint },
-                   { "traceme", traceme } };
+                   { "traceme", traceme },   { "attach", attach },   { "ring", ring } };
 
     for (size_t i = 0; argc == 2 && i < sizeof habits / sizeof *habits; i++) {
         if (!strcmp(argv[1], habits[i].name)) {

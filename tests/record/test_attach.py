@@ -91,6 +91,27 @@ class WithPtrace(RecorderCase):
         self.assertGreater(user_share_of(report, function="spin"), 0.5)
         self.assertIn("unfinished", " ".join(report["warnings"]))
 
+    def test_so_does_one_that_is_in_calls_of_unskids_making(self):
+        chance = random.Random(1)
+        chores = self.compile("chores.c")
+        for _ in range(15):
+            # Each new thread makes three calls for its timer.
+            recorder = self.start_recording("--", chores, "ready", "churn")
+            recorder.stdout.readline()
+            time.sleep(chance.uniform(0, 0.02))
+            recorder.kill()
+            self.assert_ends_well(recorder)
+
+    def test_a_repaired_write_that_outlasts_unskid_sends_each_byte_once(self):
+        recorder = self.start_recording("--", self.compile("chores.c"), "ready", "flood=1000000")
+        pid = int(recorder.stdout.readline())
+        self.await_that(lambda: status_of(pid)["State"][0] == "S")
+        for _ in range(5):
+            os.kill(pid, signal.SIGCHLD)
+            time.sleep(0.05)
+        recorder.kill()
+        self.assertEqual(recorder.stdout.read(), "x" * 1000000 + "done\n")
+
     def test_the_sandbox_has_only_the_rights_of_the_process(self):
         self.need_root()
         self.dir.chmod(0o755)

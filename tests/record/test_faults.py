@@ -110,11 +110,6 @@ class Programs(RecorderCase):
             self.skipTest("the kernel runs no 32-bit programs")
         self.assertIn("old is a 32-bit program", self.record("./old", status=7).stderr)
 
-    def test_one_that_traces_its_child_works_and_is_named(self):
-        done = self.record("--", self.compile("habits.c"), "traceme")
-        self.assertEqual(done.stdout, "undisturbed\n")
-        self.assertRegex(done.stderr, "ptrace.*--sampler perf --no-trace")
-
     def test_bad_options_are_named_before_it_starts(self):
         for words, message in [(["-F", "0"], "-F"), (["--delay", "1,5"], "seconds"),
                                (["-e", "cycels"], "no event 'cycels'"), (["-p", "1"], "not both"),

@@ -23,6 +23,19 @@ class HostCase(RecorderCase):
         return int(server.stdout.readline())
 
 
+class WithPtrace(HostCase):
+    def test_one_busy_thread_is_sampled_as_often_on_a_host_with_many_cpus(self):
+        # The timer should give 125 samples, and would give 10 if every CPU were taken to be busy.
+        self.record("--no-trace", "-F", "250", "--", self.compile("chores.c"), "first=500",
+                    **self.imitating({"sys/devices/system/cpu/online": "0-191"}))
+        self.assertGreater(self.report()["events"][0]["samples"], 40)
+
+    def test_idle_threads_do_not_thin_out_the_samples_of_a_busy_one(self):
+        report = self.profile("-p", self.start_pool(1000), "--no-trace", "-F", "250",
+                              "--duration", "1.5")
+        self.assertGreater(report["events"][0]["samples"], 25)  # polling all alike gives 6
+
+
 class WithPerf(HostCase):
     sampler = "perf"
 

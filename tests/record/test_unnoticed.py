@@ -26,6 +26,12 @@ class WithPtrace(RecorderCase):
         self.assert_undisturbed("waiter.c", "handled")
         self.assert_undisturbed("waiter.c", "handled", "busy")
 
+    def test_a_wait_on_an_io_uring_is_whole(self):
+        habits = self.compile("habits.c")
+        if self.run_command(habits, "ring", status=None).returncode == 77:
+            self.skipTest("this host has no io_uring")
+        self.assertEqual(self.record("--", habits, "ring").stdout, "undisturbed\n")
+
     def test_its_own_timers_work_and_no_other_signal_comes(self):
         self.assert_undisturbed("habits.c", "timers")
 

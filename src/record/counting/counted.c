@@ -4,6 +4,7 @@
 #include "record/counting/measure.h"
 #include "record/counting/rerun.h"
 #include "store/recording.h"
+#include "target/descriptors.h"
 #include "target/host/calibrate.h"
 
 #define HOT_SHARE 1e-4 // of all executions or faults, for one instruction
@@ -40,6 +41,7 @@ static bool count(const CountOptions *options, Rerun *rerun, Profile *profile, G
     g_autoptr(Launch) launch = launch_new(options->argv, error);
     g_autoptr(Capture) capture = capture_new_live(profile);
 
+    descriptors_drop(options->path, options->report_path, rerun && !rerun_obstacle(rerun));
     capture_map_sources(capture, options->source_maps);
     bool complete = launch && counted_run(launch, profile, capture, error);
     capture_finish(capture);

@@ -10,6 +10,7 @@ typedef struct {
     bool once;        // do not measure the observed events in a second run
     char *const *source_maps;
     Progress *progress;
+    const char *report_path; // that the caller will write afterwards, or NULL
 } CountOptions;
 
 // Fills a Profile that has only its observations. If the program ran, `counting.done` is set, even

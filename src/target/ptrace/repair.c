@@ -1,9 +1,11 @@
 #include "target/ptrace/repair.h"
 
 #include "base/clock.h"
+#include "target/ptrace/trampoline.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -13,8 +15,11 @@
 
 #define MEMORY_DEVICES_MAJOR 1        // /dev/zero, /dev/urandom
 #define MAX_TRANSFER_BYTES 0x7ffff000 // the kernel moves no more in one call
+// Of io_uring_enter(), newer than some headers. With either, its timeout cannot be shortened.
+#define RING_ABSOLUTE_TIMEOUT (1U << 5)
+#define RING_REGISTERED_ARGUMENT (1U << 6)
 
-typedef enum { TIMEOUT_NONE, TIMEOUT_MS, TIMEOUT_TIMESPEC } TimeoutForm;
+typedef enum { TIMEOUT_NONE, TIMEOUT_MS, TIMEOUT_TIMESPEC, TIMEOUT_RING } TimeoutForm;
 typedef enum { DATA_NONE, DATA_BUFFER, DATA_VECTOR, DATA_MESSAGE } DataForm;
 
 // Arguments count from 0. Every call here may be made again after EINTR.
@@ -34,6 +39,7 @@ static const Mendable mendables[] = {
     { SYS_rt_sigtimedwait, TIMEOUT_TIMESPEC, .argument = 2 },
     { SYS_semtimedop, TIMEOUT_TIMESPEC, .argument = 3 },
     { SYS_io_getevents, TIMEOUT_TIMESPEC, .argument = 4 },
+    { SYS_io_uring_enter, TIMEOUT_RING, .argument = 4 },
     { SYS_write, .data = DATA_BUFFER, .argument = 1, .piece_call = SYS_write },
     { SYS_writev, .data = DATA_VECTOR, .argument = 1, .piece_call = SYS_write },
     { SYS_sendto, .data = DATA_BUFFER, .argument = 1, .flags = 3, .piece_call = SYS_sendto },
@@ -49,7 +55,6 @@ static const Mendable mendables[] = {
     { .number = SYS_accept },
     { .number = SYS_accept4 },
     { .number = SYS_connect },
-    { .number = SYS_io_uring_enter },
 };
 
 static unsigned long long *argument(Regs *regs, unsigned index)
@@ -62,15 +67,22 @@ static unsigned long long *argument(Regs *regs, unsigned index)
 
 static const Mendable *mendable_at(const Tracee *tracee)
 {
-    for (size_t i = 0; tracee_is_returning(tracee) && i < G_N_ELEMENTS(mendables); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(mendables); i++)
         if ((uint64_t)mendables[i].number == tracee->regs.orig_rax)
-            return &mendables[i];
+            return tracee_is_returning(tracee) ? &mendables[i] : NULL;
     return NULL;
 }
 
 static bool failed_with_eintr(const Regs *regs)
 {
     return (int64_t)regs->rax == -EINTR;
+}
+
+// io_uring_enter() returns the number of requests that it submitted, however its wait ended.
+static bool submitted_and_waited(const Regs *regs)
+{
+    return regs->orig_rax == SYS_io_uring_enter && regs->rax == (uint32_t)regs->rsi &&
+           (uint32_t)regs->rdx && regs->r10 & IORING_ENTER_GETEVENTS;
 }
 
 static struct iovec past(struct iovec buffer, uint64_t done_bytes)
@@ -136,6 +148,8 @@ static bool promises_all(const Tracee *tracee, const Mendable *call, MendScope s
 
     if (call->number == SYS_getrandom)
         return true;
+    if (call->number == SYS_io_uring_enter)
+        return scope == MEND_ALL;
     if (flags & (MSG_DONTWAIT | MSG_PEEK) || stat(path, &file))
         return false;
     if (call->number == SYS_read)
@@ -148,21 +162,104 @@ static bool promises_all(const Tracee *tracee, const Mendable *call, MendScope s
            is_blocking(tracee->tid, (int)regs.rdi);
 }
 
+// False if there is no such timeout.
+static bool read_time_left(const Tracee *tracee, uint64_t timeout_addr, uint64_t waited_ns,
+                           struct timespec *left)
+{
+    if (!timeout_addr || !tracee_read(tracee, timeout_addr, left, sizeof *left) ||
+        left->tv_sec >= INT32_MAX)
+        return false;
+
+    uint64_t whole_ns = (uint64_t)left->tv_sec * NS_PER_S + (uint64_t)left->tv_nsec;
+    *left = clock_timespec(whole_ns - MIN(whole_ns, waited_ns));
+    return true;
+}
+
+// Returns the address of a copy of the wait's arguments that has the time left, or 0.
+static uint64_t shorten_ring_wait(const Tracee *tracee, const Regs *regs, uint64_t waited_ns)
+{
+    struct {
+        struct io_uring_getevents_arg wait;
+        struct timespec left;
+    } copy = { 0 };
+    uint64_t copy_addr = tracee_push(tracee, &copy, sizeof copy);
+
+    if (!(regs->r10 & IORING_ENTER_EXT_ARG) ||
+        regs->r10 & (RING_ABSOLUTE_TIMEOUT | RING_REGISTERED_ARGUMENT) ||
+        !tracee_read(tracee, regs->r8, &copy.wait, sizeof copy.wait) ||
+        !read_time_left(tracee, copy.wait.ts, waited_ns, &copy.left))
+        return 0;
+    copy.wait.ts = copy_addr + sizeof copy.wait;
+    return tracee_push(tracee, &copy, sizeof copy);
+}
+
+static void shorten_timeout(const Tracee *tracee, Regs *regs, uint64_t waited_ns)
+{
+    const Mendable *call = tracee->repair.call;
+    unsigned long long *timeout = argument(regs, call->argument);
+    struct timespec left;
+
+    if (call->timeout == TIMEOUT_MS && (int)*timeout > 0)
+        *timeout = (uint32_t)*timeout - MIN((uint32_t)*timeout, waited_ns / NS_PER_MS);
+    else if (call->timeout == TIMEOUT_TIMESPEC &&
+             read_time_left(tracee, *timeout, waited_ns, &left))
+        *timeout = tracee_push(tracee, &left, sizeof left) ?: *timeout;
+    else if (call->timeout == TIMEOUT_RING)
+        *timeout = shorten_ring_wait(tracee, regs, waited_ns) ?: *timeout;
+}
+
+static void aim_at_rest(Tracee *tracee, Regs *regs)
+{
+    const Mendable *call = tracee->repair.call;
+    struct iovec piece = next_piece(tracee, call, tracee->repair.cut);
+
+    if (call->flags) {
+        regs->r10 =
+            *argument(regs, call->flags) | (call->piece_call == SYS_sendto ? MSG_NOSIGNAL : 0);
+        regs->r8 = regs->r9 = 0; // a stream needs no address
+    }
+    regs->orig_rax = (uint64_t)call->piece_call;
+    *argument(regs, call->argument) = (uintptr_t)piece.iov_base;
+    *argument(regs, call->argument + 1U) = tracee->repair.piece_bytes = piece.iov_len;
+}
+
+// The registers at the start of the call that does the rest.
+static Regs next_call(Tracee *tracee, uint64_t waited_ns)
+{
+    const Regs *cut = &tracee->repair.cut;
+    ResultRule rule = failed_with_eintr(cut) ? RESULT_CALLS : RESULT_SUMMED;
+    Regs regs = *cut;
+
+    if (submitted_and_waited(cut))
+        regs.rsi = 0;
+    else if (!failed_with_eintr(cut))
+        aim_at_rest(tracee, &regs);
+    if (waited_ns)
+        shorten_timeout(tracee, &regs, waited_ns);
+    if (tracee->launched && memcmp(&regs, cut, sizeof regs) != 0)
+        tracee_guard(tracee, !trampoline_divert(tracee, &regs, cut, rule));
+    regs.rax = (uint64_t)-ENOSYS;
+    return regs;
+}
+
+// A call that has done nothing yet is simply made again, should unskid die now.
 static void rewind_call(Tracee *tracee, const Mendable *call)
 {
-    Regs rewound = tracee_rewound(&tracee->regs);
+    Regs regs = tracee->regs;
 
-    tracee->repair = (Repair){ .stage = REPAIR_REWOUND, .call = call, .cut = tracee->regs };
-    tracee_guard(tracee, repair_needs_tracer(tracee));
-    tracee_set_regs(tracee, &rewound);
+    tracee->repair = (Repair){ .stage = REPAIR_REWOUND, .call = call, .cut = regs };
+    if (!failed_with_eintr(&regs))
+        regs = next_call(tracee, 0);
+    regs = tracee_rewound(&regs);
+    tracee_set_regs(tracee, &regs);
 }
 
 bool repair_may_be_needed(const Tracee *tracee)
 {
     const Mendable *call = mendable_at(tracee);
 
-    return call &&
-           (failed_with_eintr(&tracee->regs) || next_piece(tracee, call, tracee->regs).iov_len);
+    return call && (failed_with_eintr(&tracee->regs) || submitted_and_waited(&tracee->regs) ||
+                    next_piece(tracee, call, tracee->regs).iov_len);
 }
 
 void repair_begin(Tracee *tracee, MendScope scope)
@@ -188,48 +285,10 @@ void repair_cancel(Tracee *tracee)
         finish(tracee, &tracee->repair.cut);
 }
 
-static void shorten_timeout(const Tracee *tracee, Regs *regs, uint64_t waited_ns)
-{
-    const Mendable *call = tracee->repair.call;
-    unsigned long long *timeout = argument(regs, call->argument);
-    struct timespec left;
-
-    if (call->timeout == TIMEOUT_MS && (int)*timeout > 0) {
-        *timeout = (uint32_t)*timeout - MIN((uint32_t)*timeout, waited_ns / NS_PER_MS);
-    } else if (call->timeout == TIMEOUT_TIMESPEC && *timeout &&
-               tracee_read(tracee, *timeout, &left, sizeof left) && left.tv_sec < INT32_MAX) {
-        uint64_t whole_ns = (uint64_t)left.tv_sec * NS_PER_S + (uint64_t)left.tv_nsec;
-
-        left = clock_timespec(whole_ns - MIN(whole_ns, waited_ns));
-
-        uint64_t left_addr = tracee_push(tracee, &left, sizeof left);
-        *timeout = left_addr ? left_addr : *timeout;
-    }
-}
-
-static void aim_at_rest(Tracee *tracee, Regs *regs)
-{
-    const Mendable *call = tracee->repair.call;
-    struct iovec piece = next_piece(tracee, call, tracee->repair.cut);
-
-    if (call->flags) {
-        regs->r10 =
-            *argument(regs, call->flags) | (call->piece_call == SYS_sendto ? MSG_NOSIGNAL : 0);
-        regs->r8 = regs->r9 = 0; // a stream needs no address
-    }
-    regs->orig_rax = (uint64_t)call->piece_call;
-    *argument(regs, call->argument) = (uintptr_t)piece.iov_base;
-    *argument(regs, call->argument + 1U) = tracee->repair.piece_bytes = piece.iov_len;
-}
-
 void repair_enter(Tracee *tracee, uint64_t waited_ns)
 {
-    Regs regs = tracee->regs;
+    Regs regs = next_call(tracee, waited_ns);
 
-    if (failed_with_eintr(&tracee->repair.cut))
-        shorten_timeout(tracee, &regs, waited_ns);
-    else
-        aim_at_rest(tracee, &regs);
     tracee->repair.stage = REPAIR_RUNNING;
     tracee_set_regs(tracee, &regs);
 }
@@ -243,9 +302,9 @@ void repair_leave(Tracee *tracee, MendScope scope)
 
     repair.cut.rax = !transfers ? result : repair.cut.rax + ((int64_t)result > 0 ? result : 0);
     finish(tracee, &repair.cut);
-    if (transfers && scope != MEND_WAITS && (cut_again || result == repair.piece_bytes))
+    if (transfers && scope != MEND_WAITS && (cut_again || (result && result == repair.piece_bytes)))
         repair_begin(tracee, MEND_ALL);
-    else if (cut_again || (int64_t)result > 0)
+    else if (cut_again || ((int64_t)result > 0 && repair.call->data != DATA_NONE))
         repair_begin(tracee, scope);
 }
 

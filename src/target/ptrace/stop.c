@@ -1,19 +1,18 @@
 // Answers each kind of ptrace stop.
 #include "base/clock.h"
 #include "target/launch.h"
+#include "target/ptrace/debuggers.h"
 #include "target/ptrace/repair.h"
 #include "target/ptrace/state.h"
 #include "target/ptrace/watch.h"
 #include "target/signals.h"
 
 #include <linux/audit.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define CODE_SEGMENT_32 0x23
-#define WITHOUT_PTRACE "Use --sampler perf --no-trace, which needs no ptrace."
 
 // Following a call costs two stops, some tens of microseconds that are sampled as the call's own.
 // A thread that is to be interrupted needs it most.
@@ -24,22 +23,19 @@
 #define LONGEST_REST_NS (512 * NS_PER_MS)
 #define ECHO_NS (200 * NS_PER_MS)
 
-// What a handler returns, unless it is a signal to deliver.
-enum { GO_ON = 0, LISTEN = -1, LET_GO = -2 };
-
-G_GNUC_PRINTF(3, 4)
-static void warn_about(const Tracer *tracer, const Tracee *tracee, const char *format, ...)
+void tracer_warn(const Tracer *tracer, pid_t tid, const char *rest)
 {
     TaskUsage usage = { .name = "A program" };
-    g_autoptr(GString) sentence = NULL;
-    va_list args;
 
-    task_usage(tracee->tid, &usage);
-    sentence = g_string_new(usage.name);
-    va_start(args, format);
-    g_string_append_vprintf(sentence, format, args);
-    va_end(args);
-    tracer->observer.warn(tracer->observer.context, sentence->str);
+    task_usage(tid, &usage);
+
+    g_autofree char *sentence = g_strconcat(usage.name, rest, NULL);
+    tracer->observer.warn(tracer->observer.context, sentence);
+}
+
+static bool is_closing(const Tracer *tracer, const Tracee *tracee)
+{
+    return tracer->closing || tracee->leaving;
 }
 
 static void spend_ration(const Tracer *tracer, Tracee *tracee, uint64_t now_ns)
@@ -87,23 +83,6 @@ static bool dodge_interrupt(Tracee *tracee)
     return true;
 }
 
-// A thread can have only one tracer, so a child that asks for its parent is let go.
-static int on_own_ptrace(const Tracer *tracer, const Tracee *tracee)
-{
-    bool lets_go = tracee->regs.rdi == PTRACE_TRACEME && tracee->tid != tracer->options.pid;
-
-    if (lets_go)
-        warn_about(
-            tracer, tracee,
-            " traces a child with ptrace, so unskid could not trace it too. " WITHOUT_PTRACE);
-    else if (tracee->regs.rdi == PTRACE_TRACEME || tracee->regs.rdi == PTRACE_ATTACH ||
-             tracee->regs.rdi == PTRACE_SEIZE)
-        warn_about(tracer, tracee,
-                   " uses ptrace itself, which fails on any process that unskid "
-                   "traces. " WITHOUT_PTRACE);
-    return lets_go ? LET_GO : GO_ON;
-}
-
 static int on_call_start(Tracer *tracer, Tracee *tracee, bool is_native)
 {
     uint64_t now_ns = clock_now_ns();
@@ -111,19 +90,18 @@ static int on_call_start(Tracer *tracer, Tracee *tracee, bool is_native)
     tracee->in_call = true;
     if (!is_native)
         return GO_ON;
-    if (tracer->closing && !repair_needs_tracer(tracee))
+    if (is_closing(tracer, tracee) && !repair_needs_tracer(tracee))
         tracee->repair.stage = REPAIR_NONE;
     if (tracee->repair.stage == REPAIR_REWOUND) {
         repair_enter(tracee, now_ns - tracee->call_start_ns);
         return GO_ON;
     }
     if ((tracee->interrupted && dodge_interrupt(tracee)) ||
-        (!tracer->closing && ticker_is_being_set(tracee) &&
-         ticker_borrow_call(tracer->tickers, tracee)))
+        (!is_closing(tracer, tracee) && ticker_borrow_call(tracer->tickers, tracee)))
         return GO_ON;
     tracee->call_start_ns = now_ns;
     spend_ration(tracer, tracee, now_ns);
-    return tracee->regs.orig_rax == SYS_ptrace ? on_own_ptrace(tracer, tracee) : GO_ON;
+    return debuggers_on_call(tracer, tracee);
 }
 
 // The signal that cut a call short may go to another thread, so this cannot wait for it. If it
@@ -131,7 +109,7 @@ static int on_call_start(Tracer *tracer, Tracee *tracee, bool is_native)
 static int on_call_end(const Tracer *tracer, Tracee *tracee)
 {
     MendScope scope =
-        within(tracer, tracee->interrupted || tracer->closing ? MEND_ALL : MEND_CERTAIN);
+        within(tracer, tracee->interrupted || is_closing(tracer, tracee) ? MEND_ALL : MEND_CERTAIN);
 
     tracee->in_call = false;
     if (tracee->ticker.borrowed_for)
@@ -175,10 +153,10 @@ static int on_signal(Tracer *tracer, Tracee *tracee, int number)
 
     ptrace(PTRACE_GETSIGINFO, tracee->tid, NULL, &info);
 
-    uint64_t tick_ns = ticker_time_ns(tracer->tickers, &info);
+    uint64_t tick_ns = ticker_time_ns(tracee, &info);
     if (tick_ns || is_echo(tracer, tracee, &info)) {
         hide_stop(tracer, tracee);
-        if (tick_ns && !tracer->closing)
+        if (tick_ns && !is_closing(tracer, tracee))
             watch_report_stop(&tracer->observer, tracee, tick_ns);
         return GO_ON;
     }
@@ -208,7 +186,7 @@ static int on_interrupt(Tracer *tracer, Tracee *tracee, int number)
         return LISTEN;
     }
     hide_stop(tracer, tracee);
-    if (tracee->interrupted && !tracer->closing)
+    if (tracee->interrupted && !is_closing(tracer, tracee))
         watch_report_stop(&tracer->observer, tracee, 0);
     return GO_ON;
 }
@@ -230,23 +208,38 @@ static int on_exec(Tracer *tracer, Tracee *tracee)
                         .launched = tracee->launched,
                         .regs = tracee->regs,
                         .in_call = true,
+                        .may_trace = debuggers_includes(tracer, tracee->tid),
+                        .leaving = tracee->leaving,
                         .ration = tracee->ration,
                         .ticker.stage = tracee->launched ? TICKER_WANTED : TICKER_NONE };
+    tracee->ration.resume_ns = 0;
+    tracee_skip_children(tracee, false);
     watch_start(tracee);
     tracer->observer.news(tracer->observer.context,
                           (TaskNews){ TASK_EXECUTED, .pid = tracee->pid, .tid = tracee->tid });
     if (geteuid() && (access(path, F_OK) || launch_is_privileged(path)))
-        warn_about(tracer, tracee,
-                   " is setuid or unreadable: it could not be profiled, and gained "
-                   "no privileges. Run unskid with sudo.");
+        tracer_warn(tracer, tracee->tid,
+                    " is setuid or unreadable: it could not be profiled, and gained "
+                    "no privileges. Run unskid with sudo.");
+    return GO_ON;
+}
+
+// Threads cannot be passed over in this way: in a process that is traced only in part, an ignored
+// signal could cut short a call that unskid does not see.
+static int on_fork(Tracer *tracer, Tracee *tracee)
+{
+    if (tracer_is_swamped(tracer)) {
+        tracee_skip_children(tracee, true);
+        tracer->skipped_children = true;
+    }
     return GO_ON;
 }
 
 static int on_32_bit_code(const Tracer *tracer, const Tracee *tracee)
 {
-    warn_about(tracer, tracee,
-               " is a 32-bit program, which only the perf sampler can sample, and "
-               "with no trace windows. Build it for x86-64 to get them.");
+    tracer_warn(tracer, tracee->tid,
+                " is a 32-bit program, which only the perf sampler can sample, and "
+                "with no trace windows. Build it for x86-64 to get them.");
     return LET_GO;
 }
 
@@ -263,21 +256,44 @@ static int answer(Tracer *tracer, Tracee *tracee, int wait_status)
         return on_interrupt(tracer, tracee, number);
     case PTRACE_EVENT_EXEC:
         return on_exec(tracer, tracee);
+    case PTRACE_EVENT_FORK:
+    case PTRACE_EVENT_VFORK:
+        return on_fork(tracer, tracee);
     default:
-        return GO_ON; // a new thread or process, which announces itself
+        return GO_ON; // a new thread, which announces itself
     }
 }
 
 static void resume(Tracer *tracer, Tracee *tracee, int signal_number)
 {
+    uint64_t now_ns = clock_now_ns();
+
+    if (tracee->skips_children && !tracer_is_swamped(tracer))
+        tracee_skip_children(tracee, false);
+    watch_note_stop(tracee, now_ns);
     tracee->followed = tracee->skipping || tracee->repair.stage != REPAIR_NONE ||
-                       ticker_is_being_set(tracee) || clock_now_ns() >= tracee->ration.resume_ns;
+                       tracee->may_trace || ticker_is_being_set(tracee) ||
+                       now_ns >= tracee->ration.resume_ns;
     if (!tracee->followed) {
         tracee->in_call = false;
         tracee->call_start_ns = 0;
     }
     tracer->next_poll_ns = MIN(tracer->next_poll_ns, tracee->watch.next_ns);
     ptrace(tracee->followed ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, NULL, (long)signal_number);
+}
+
+void tracer_go_on(Tracer *tracer, Tracee *tracee, int next)
+{
+    if (next == LET_GO || (next == LISTEN && tracee->leaving) ||
+        (next >= 0 && is_closing(tracer, tracee) && !tracee->in_call &&
+         !repair_needs_tracer(tracee))) {
+        ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)MAX(next, 0));
+        tracer_remove(tracer, tracee);
+    } else if (next == LISTEN) {
+        ptrace(PTRACE_LISTEN, tracee->tid, NULL, NULL);
+    } else if (next != HOLD) {
+        resume(tracer, tracee, next);
+    }
 }
 
 void tracer_handle_stop(Tracer *tracer, Tracee *tracee, int wait_status)
@@ -287,13 +303,5 @@ void tracer_handle_stop(Tracer *tracer, Tracee *tracee, int wait_status)
 
     int next = answer(tracer, tracee, wait_status);
     tracee->interrupted = false; // any stop uses an interrupt up
-    if (next == LISTEN) {
-        ptrace(PTRACE_LISTEN, tracee->tid, NULL, NULL);
-    } else if (next == LET_GO ||
-               (tracer->closing && !tracee->in_call && !repair_needs_tracer(tracee))) {
-        ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)MAX(next, 0));
-        tracer_remove(tracer, tracee);
-    } else {
-        resume(tracer, tracee, next);
-    }
+    tracer_go_on(tracer, tracee, next);
 }

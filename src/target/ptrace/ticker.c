@@ -8,9 +8,11 @@
 // The calling thread's time as the kernel's tick charges it. Unlike CLOCK_THREAD_CPUTIME_ID, it
 // gives a thread that lives for half a tick a whole one half of the time.
 #define THREAD_PROFILE_CLOCK (-4)
+// At 250 ticks a second each, and 20 us a tick, answering these takes a twelfth of a CPU.
+#define THREADS_AT_FULL_RATE 16
 
 struct Tickers {
-    uint64_t tick_ns;
+    uint64_t shortest_ns, tick_ns;
     GHashTable *orphans; // pid to a GQueue of timer ids
 };
 
@@ -23,8 +25,8 @@ Tickers *tickers_new(uint64_t tick_ns)
 {
     Tickers *tickers = g_new(Tickers, 1);
 
-    *tickers =
-        (Tickers){ tick_ns, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free) };
+    *tickers = (Tickers){ tick_ns, tick_ns,
+                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free) };
     return tickers;
 }
 
@@ -34,9 +36,15 @@ void tickers_free(Tickers *tickers)
     g_free(tickers);
 }
 
+void tickers_set_load(Tickers *tickers, unsigned busy_threads)
+{
+    tickers->tick_ns =
+        tickers->shortest_ns * (1 + (MAX(busy_threads, 1) - 1) / THREADS_AT_FULL_RATE);
+}
+
 bool ticker_is_being_set(const Tracee *tracee)
 {
-    return tracee->ticker.stage != TICKER_NONE && tracee->ticker.stage != TICKER_RUNNING;
+    return tracee->ticker.stage > TICKER_WANTED && tracee->ticker.stage < TICKER_RUNNING;
 }
 
 // A filter of the program's own may answer a call that it does not expect by killing it.
@@ -87,6 +95,7 @@ static bool start_timer(Tracee *tracee, uint64_t tick_ns)
     struct itimerspec times = { clock_timespec(tick_ns), clock_timespec(first_ns) };
     uint64_t times_addr = tracee_push(tracee, &times, sizeof times);
 
+    tracee->ticker.interval_ns = tick_ns;
     return times_addr &&
            borrow(tracee, SYS_timer_settime,
                   (uint64_t[]){ (uint64_t)tracee->ticker.timer_id, 0, times_addr, 0 });
@@ -106,8 +115,20 @@ static bool borrow_next(Tickers *tickers, Tracee *tracee)
     return start_timer(tracee, tickers->tick_ns);
 }
 
+static bool is_far_off(uint64_t interval_ns, uint64_t wanted_ns)
+{
+    return MAX(interval_ns, wanted_ns) >= 2 * MIN(interval_ns, wanted_ns);
+}
+
+// The thread may have installed a filter since its timer was made.
 bool ticker_borrow_call(Tickers *tickers, Tracee *tracee)
 {
+    if (tracee->ticker.stage == TICKER_RUNNING) {
+        if (!is_far_off(tracee->ticker.interval_ns, tickers->tick_ns) ||
+            first_stage(tracee) == TICKER_NONE)
+            return false;
+        tracee->ticker.stage = TICKER_NEEDS_STARTING;
+    }
     if (tracee->ticker.stage == TICKER_WANTED)
         tracee->ticker.stage = first_stage(tracee);
     if (tracee->ticker.stage != TICKER_NONE && !borrow_next(tickers, tracee))
@@ -127,12 +148,12 @@ void ticker_take_result(Tracee *tracee)
     ticker->borrowed_for = 0;
 }
 
-uint64_t ticker_time_ns(const Tickers *tickers, const siginfo_t *info)
+uint64_t ticker_time_ns(const Tracee *tracee, const siginfo_t *info)
 {
     if (info->si_signo != TICK_SIGNAL || info->si_code != SI_TIMER ||
         info->si_value.sival_int != TICK_MARK)
         return 0;
-    return (1 + (uint64_t)MAX(info->si_overrun, 0)) * tickers->tick_ns;
+    return (1 + (uint64_t)MAX(info->si_overrun, 0)) * MAX(tracee->ticker.interval_ns, 1);
 }
 
 void ticker_thread_ended(Tickers *tickers, const Tracee *tracee)

@@ -18,15 +18,18 @@ typedef struct Tickers Tickers;
 
 Tickers *tickers_new(uint64_t tick_ns);
 void tickers_free(Tickers *tickers);
+// One thread answers the ticks of all, so they come less often while many threads are busy.
+void tickers_set_load(Tickers *tickers, unsigned busy_threads);
 
 bool ticker_is_being_set(const Tracee *tracee);
-// At the start of a system call, while the timer is being set. False if it leaves the call alone.
+// At the start of a system call. False if it leaves the call alone, because the thread's timer is
+// as it should be or it can have none.
 bool ticker_borrow_call(Tickers *tickers, Tracee *tracee);
 // At the end of a borrowed call.
 void ticker_take_result(Tracee *tracee);
 
 // The CPU time since the previous tick, or 0 if the signal is not a tick.
-uint64_t ticker_time_ns(const Tickers *tickers, const siginfo_t *info);
+uint64_t ticker_time_ns(const Tracee *tracee, const siginfo_t *info);
 
 // A timer outlives its thread, so the process's next new thread deletes it.
 void ticker_thread_ended(Tickers *tickers, const Tracee *tracee);

@@ -2,10 +2,11 @@
 
 #include "arch/insn.h"
 #include "base/remote.h"
+#include "target/ptrace/trampoline.h"
 
 #include <sys/uio.h>
 
-#define RED_ZONE_BYTES 128
+#define SYSCALL_OPCODE 0x050f
 #define STACK_ALIGNMENT 16
 
 enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516 };
@@ -30,12 +31,12 @@ Regs tracee_rewound(const Regs *regs)
 void tracee_skip_call(Tracee *tracee, long number, const uint64_t arguments[4])
 {
     // Rewound already, so that a bare skip needs nothing more if unskid is killed now.
-    Regs regs = tracee_rewound(&tracee->regs);
+    Regs rewound = tracee_rewound(&tracee->regs), regs = rewound;
 
     tracee->skipped = tracee->regs;
     tracee->skipping = true;
     if (number >= 0) {
-        tracee_guard(tracee, true);
+        tracee_guard(tracee, !trampoline_divert(tracee, &regs, &rewound, RESULT_OWN));
         regs.orig_rax = (uint64_t)number;
         regs.rdi = arguments[0];
         regs.rsi = arguments[1];
@@ -54,11 +55,25 @@ void tracee_end_skip(Tracee *tracee)
     tracee_guard(tracee, false);
 }
 
+static void set_options(const Tracee *tracee)
+{
+    ptrace(PTRACE_SETOPTIONS, tracee->tid, NULL,
+           (long)((TRACE_OPTIONS & ~(tracee->skips_children ? CHILD_OPTIONS : 0)) |
+                  (tracee->guarded ? PTRACE_O_EXITKILL : 0)));
+}
+
 void tracee_guard(Tracee *tracee, bool on)
 {
-    if (tracee->launched)
-        ptrace(PTRACE_SETOPTIONS, tracee->tid, NULL,
-               (long)(TRACE_OPTIONS | (on ? PTRACE_O_EXITKILL : 0)));
+    if (tracee->launched && tracee->guarded != on) {
+        tracee->guarded = on;
+        set_options(tracee);
+    }
+}
+
+void tracee_skip_children(Tracee *tracee, bool skips)
+{
+    tracee->skips_children = skips;
+    set_options(tracee);
 }
 
 bool tracee_read(const Tracee *tracee, uint64_t runtime_addr, void *bytes, size_t size)
@@ -66,19 +81,31 @@ bool tracee_read(const Tracee *tracee, uint64_t runtime_addr, void *bytes, size_
     return remote_read(tracee->tid, runtime_addr, bytes, size) == size;
 }
 
-uint64_t tracee_push(const Tracee *tracee, const void *bytes, size_t size)
+bool tracee_write(const Tracee *tracee, uint64_t runtime_addr, const void *bytes, size_t size)
 {
-    uint64_t runtime_addr = (tracee->regs.rsp - RED_ZONE_BYTES - size) & -(uint64_t)STACK_ALIGNMENT;
     struct iovec ours = { (void *)bytes, size }, theirs = { (void *)runtime_addr, size };
 
-    return process_vm_writev(tracee->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size ? runtime_addr
-                                                                                    : 0;
+    return process_vm_writev(tracee->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
-// `syscall` leaves its return address in rcx. They differ once a signal handler is set to run.
+uint64_t tracee_push(const Tracee *tracee, const void *bytes, size_t size)
+{
+    uint64_t runtime_addr = (tracee->regs.rsp - RED_ZONE_BYTES - TRACEE_FRAME_BYTES - size) &
+                            -(uint64_t)STACK_ALIGNMENT;
+
+    return tracee_write(tracee, runtime_addr, bytes, size) ? runtime_addr : 0;
+}
+
+// orig_rax keeps the call's number even once a signal handler is set to run, so the instruction
+// before rip must be a `syscall` too. rcx cannot tell: with FRED, `syscall` leaves it alone.
 bool tracee_is_returning(const Tracee *tracee)
 {
-    return (int64_t)tracee->regs.orig_rax >= 0 && tracee->regs.rcx == tracee->regs.rip;
+    uint16_t opcode = SYSCALL_OPCODE; // for code that cannot be read
+
+    if ((int64_t)tracee->regs.orig_rax < 0)
+        return false;
+    tracee_read(tracee, tracee->regs.rip - SYSCALL_BYTES, &opcode, sizeof opcode);
+    return opcode == SYSCALL_OPCODE;
 }
 
 bool tracee_will_restart(const Tracee *tracee)

@@ -6,9 +6,11 @@
 
 #include <sys/ptrace.h>
 
-#define TRACE_OPTIONS                                                                         \
-    (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | \
-     PTRACE_O_TRACEEXEC)
+#define CHILD_OPTIONS (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
+#define TRACE_OPTIONS \
+    (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | CHILD_OPTIONS)
+#define RED_ZONE_BYTES 128
+#define TRACEE_FRAME_BYTES 96 // below the red zone, for trampoline.h
 
 typedef struct user_regs_struct Regs;
 
@@ -30,6 +32,7 @@ typedef enum {
 typedef struct {
     TickerStage stage;
     int timer_id;
+    uint64_t interval_ns;
     pid_t own_tid;
     long borrowed_for; // the system call that runs in place of the thread's own, or 0
     bool muffled;      // the thread has blocked the signal for a while
@@ -62,8 +65,14 @@ typedef struct {
     bool interrupted; // and has not stopped yet
     bool skipping;    // its own call is to be made again after this one
     bool group_stopped;
-    Regs skipped;           // at the start of that call
-    uint64_t call_start_ns; // 0 if not followed then
+    bool guarded;             // it dies with unskid
+    bool skips_children;      // those that it forks are not traced
+    bool may_trace;           // it may use ptrace itself, so all its calls are followed
+    bool leaving;             // it is to be let go, for another tracer
+    pid_t wanted_pid;         // it is held at a call until that process has been let go; else 0
+    uint64_t trampoline_addr; // 0 if not known yet
+    Regs skipped;             // at the start of that call
+    uint64_t call_start_ns;   // 0 if not followed then
     Ration ration;
     Ticker ticker;
     Repair repair;
@@ -78,9 +87,12 @@ Regs tracee_rewound(const Regs *regs);
 void tracee_skip_call(Tracee *tracee, long number, const uint64_t arguments[4]);
 void tracee_end_skip(Tracee *tracee);
 // While on, a launched thread dies with unskid rather than run on with registers of our making.
+// That is the last resort, where there can be no trampoline.
 void tracee_guard(Tracee *tracee, bool on);
+void tracee_skip_children(Tracee *tracee, bool skips);
 
 bool tracee_read(const Tracee *tracee, uint64_t runtime_addr, void *bytes, size_t size);
+bool tracee_write(const Tracee *tracee, uint64_t runtime_addr, const void *bytes, size_t size);
 // Puts bytes below the stack's red zone, as a signal would. Returns their address, or 0.
 uint64_t tracee_push(const Tracee *tracee, const void *bytes, size_t size);
 

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "target/ptrace/debuggers.h"
 #include "target/ptrace/repair.h"
 #include "target/ptrace/state.h"
 #include "target/ptrace/watch.h"
@@ -7,13 +8,20 @@
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define LONGEST_SLEEP_NS (100 * NS_PER_MS)
 #define MOST_STOPS_AT_ONCE 256
-// Calls that are followed however fast they come: enough to see a program start, or a child ask
-// to be traced by its parent.
+// Calls that are followed however fast they come: enough to see a program start, or a child ask to
+// be traced by a parent that was not known for a debugger.
 #define FIRST_CALLS_OF_PROGRAM 200
 #define FIRST_CALLS_OF_CHILD 8
+// Setting up a task takes some ten stops, or a fifth of a millisecond. The first figure covers a
+// pool of workers, and the second keeps the cost to about 4%.
+#define MOST_SAVED_BIRTHS 256
+#define BIRTHS_PER_S 200
+#define YOUTH_NS \
+    (8 * NS_PER_MS) // a new task is not polled before this, since most are gone by then
 
 Tracer *tracer_new(const TracerOptions *options, const TracerObserver *observer)
 {
@@ -23,11 +31,14 @@ Tracer *tracer_new(const TracerOptions *options, const TracerObserver *observer)
                         .observer = *observer,
                         .tracees = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         .tickers = tickers_new(options->tick_ns),
+                        .births = MOST_SAVED_BIRTHS,
+                        .births_ns = clock_now_ns(),
+                        .executables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         .outcome.wait_status = -1 };
     return tracer;
 }
 
-static Tracee *find(const Tracer *tracer, pid_t tid)
+Tracee *tracer_find(const Tracer *tracer, pid_t tid)
 {
     return g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(tid));
 }
@@ -40,8 +51,9 @@ static Tracee *tracer_add(Tracer *tracer, pid_t pid, pid_t tid)
         .pid = pid,
         .tid = tid,
         .launched = tracer->options.launched,
-        .ration = { .calls =
-                        tid == tracer->options.pid ? FIRST_CALLS_OF_PROGRAM : FIRST_CALLS_OF_CHILD,
+        .ration = { .calls = tid == tracer->options.pid ? FIRST_CALLS_OF_PROGRAM
+                             : tid == pid               ? FIRST_CALLS_OF_CHILD
+                                                        : 0,
                     .counted_ns = clock_now_ns() },
         .ticker.stage = tracer->options.launched ? TICKER_WANTED : TICKER_NONE,
     };
@@ -53,6 +65,7 @@ void tracer_remove(Tracer *tracer, Tracee *tracee)
 {
     tracer->observer.news(tracer->observer.context,
                           (TaskNews){ TASK_ENDED, .pid = tracee->pid, .tid = tracee->tid });
+    tracer->busy_threads -= tracer->busy_threads && watch_is_busy(tracee, clock_now_ns());
     if (tracee->tid == tracee->pid)
         ticker_process_ended(tracer->tickers, tracee->pid);
     else
@@ -60,52 +73,104 @@ void tracer_remove(Tracer *tracer, Tracee *tracee)
     g_hash_table_remove(tracer->tracees, GINT_TO_POINTER(tracee->tid));
 }
 
-// A thread that fails may have ended, or be the child of one that is traced already.
-static int seize_new_threads(Tracer *tracer)
+// A thread that fails may have ended, or be the child of one that is traced already. Returns false
+// if none was new.
+static bool seize_new_threads(Tracer *tracer, pid_t pid, bool may_trace, int *failure)
 {
-    g_autoptr(GArray) tids = task_list(tracer->options.pid);
-    int failure = ESRCH;
+    g_autoptr(GArray) tids = task_list(pid);
+    bool any = false;
 
     for (guint i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
 
-        if (find(tracer, tid))
+        if (tracer_find(tracer, tid))
             continue;
-        if (ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_OPTIONS) == 0)
-            watch_start(tracer_add(tracer, tracer->options.pid, tid));
-        else
-            failure = errno;
+        if (ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_OPTIONS)) {
+            *failure = errno;
+            continue;
+        }
+
+        Tracee *tracee = tracer_add(tracer, pid, tid);
+        watch_start(tracee);
+        // Its calls can be followed only from a stop on.
+        tracee->may_trace = may_trace;
+        tracee->interrupted = may_trace && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+        any = true;
     }
-    return failure;
+    return any;
 }
 
+// A launched program has yet to exec.
 int tracer_seize(Tracer *tracer)
 {
-    guint before;
-    int failure;
+    pid_t pid = tracer->options.pid;
+    bool may_trace = !tracer->options.launched && debuggers_includes(tracer, pid);
+    int failure = ESRCH;
 
-    do {
-        before = g_hash_table_size(tracer->tracees);
-        failure = seize_new_threads(tracer);
-    } while (g_hash_table_size(tracer->tracees) > before);
-    return before ? 0 : failure;
+    while (seize_new_threads(tracer, pid, may_trace, &failure))
+        continue;
+    return g_hash_table_size(tracer->tracees) ? 0 : failure;
 }
 
+// One that may use ptrace could be about to, and is left alone.
+void tracer_seize_busy(Tracer *tracer, pid_t pid)
+{
+    if (!tracer->skipped_children || pid == tracer->options.pid || tracer_find(tracer, pid) ||
+        debuggers_includes(tracer, pid))
+        return;
+    while (seize_new_threads(tracer, pid, false, &(int){ 0 }))
+        tracer->next_poll_ns = 0;
+}
+
+bool tracer_is_swamped(Tracer *tracer)
+{
+    uint64_t now_ns = clock_now_ns();
+    double earned = (double)(now_ns - tracer->births_ns) / (double)NS_PER_S * BIRTHS_PER_S;
+
+    tracer->births = MIN(tracer->births + earned, MOST_SAVED_BIRTHS);
+    tracer->births_ns = now_ns;
+    return tracer->options.only_for_windows && tracer->births < 1;
+}
+
+// Most new tasks are threads of the program itself, which is quicker to ask than /proc.
+static TaskNews news_of(const Tracer *tracer, pid_t tid)
+{
+    TaskStatus status = { .pid = tracer->options.pid };
+
+    if (tgkill(status.pid, tid, 0)) {
+        status.pid = tid;
+        task_status(tid, &status);
+    }
+    return (TaskNews){ TASK_STARTED, status.pid, tid,
+                       status.pid == tid ? status.parent_pid : status.pid };
+}
+
+// In a flood of new threads, one gets its timer only when it has run for long enough to be
+// interrupted for a window.
 static Tracee *adopt(Tracer *tracer, pid_t tid)
 {
-    TaskStatus status = { .pid = tid };
+    TaskNews news = news_of(tracer, tid);
+    const Tracee *parent = tracer_find(tracer, news.parent_pid);
+    Tracee *tracee = tracer_add(tracer, news.pid, tid);
+    uint64_t now_ns = clock_now_ns();
 
-    task_status(tid, &status);
-    tracer->observer.news(tracer->observer.context,
-                          (TaskNews){ TASK_STARTED, status.pid, tid,
-                                      status.pid == tid ? status.parent_pid : status.pid });
-    return tracer_add(tracer, status.pid, tid);
+    tracer->observer.news(tracer->observer.context, news);
+    tracee->may_trace = parent ? parent->may_trace : debuggers_includes(tracer, tid);
+    tracee->trampoline_addr = parent ? parent->trampoline_addr : 0;
+    tracee->watch = (Watch){ .busy_ns = now_ns, .next_ns = now_ns + YOUTH_NS };
+    if (tracer_is_swamped(tracer) && news.pid != tid)
+        tracee->ration.resume_ns = now_ns + YOUTH_NS;
+    else
+        tracer->births--;
+    tracer->births = MAX(tracer->births, 0);
+    tickers_set_load(tracer->tickers, MIN(++tracer->busy_threads, tracer->options.cpu_count));
+    return tracee;
 }
 
 // A new thread's first stop is an event. Other strangers are untraced children of unskid.
 static void handle(Tracer *tracer, pid_t tid, int status, const struct rusage *usage)
 {
-    Tracee *tracee = find(tracer, tid);
+    Tracee *tracee = tracer_find(tracer, tid);
     bool is_program = tid == tracer->options.pid;
 
     if (WIFSTOPPED(status) && (tracee || status >> 16)) {
@@ -151,36 +216,41 @@ static void look_for_end(Tracer *tracer)
 
 static void poll_all(Tracer *tracer, uint64_t now_ns)
 {
-    WatchRound round = { &tracer->observer,
-                         tracer->options.interrupt_ns,
-                         tracer->options.detail_ns,
-                         now_ns,
-                         g_hash_table_size(tracer->tracees),
-                         tracer->options.frugal };
+    unsigned threads = g_hash_table_size(tracer->tracees);
+    WatchRound round = { .observer = &tracer->observer,
+                         .interrupt_ns = tracer->options.interrupt_ns,
+                         .detail_ns = tracer->options.detail_ns,
+                         .now_ns = now_ns,
+                         .busy_threads = tracer->busy_threads,
+                         .idle_threads = threads - MIN(threads, tracer->busy_threads),
+                         .frugal = tracer->options.frugal };
     GHashTableIter each;
     gpointer tracee;
 
     tracer->next_poll_ns = now_ns + LONGEST_SLEEP_NS;
+    tracer->busy_threads = 0;
     for (g_hash_table_iter_init(&each, tracer->tracees);
          g_hash_table_iter_next(&each, NULL, &tracee);) {
         uint64_t next_ns = watch_poll(&round, tracee);
 
         tracer->next_poll_ns = MIN(tracer->next_poll_ns, next_ns);
+        tracer->busy_threads += watch_is_busy(tracee, now_ns);
     }
-    if (!tracer->options.launched && !find(tracer, tracer->options.pid))
+    tickers_set_load(tracer->tickers, MIN(tracer->busy_threads, tracer->options.cpu_count));
+    if (!tracer->options.launched && !tracer_find(tracer, tracer->options.pid))
         look_for_end(tracer);
 }
 
 uint64_t tracer_work(Tracer *tracer, TracerOutcome *outcome)
 {
-    bool idle = handle_waiting(tracer);
+    bool idle = handle_waiting(tracer), holding = debuggers_make_way(tracer);
     uint64_t now_ns = clock_now_ns();
 
     if (now_ns >= tracer->next_poll_ns)
         poll_all(tracer, now_ns);
     *outcome = tracer->outcome;
     tracer->outcome.stop_signal = 0;
-    return idle ? tracer->next_poll_ns - now_ns : 0;
+    return idle ? MIN(tracer->next_poll_ns - now_ns, holding ? NS_PER_MS : UINT64_MAX) : 0;
 }
 
 // A thread that is left to the kernel to let go keeps its timeout, but an ignored signal in that
@@ -220,6 +290,7 @@ void tracer_free(Tracer *tracer)
         signals_take(NS_PER_MS, NULL);
     }
     g_hash_table_unref(tracer->tracees);
+    g_hash_table_unref(tracer->executables);
     tickers_free(tracer->tickers);
     g_free(tracer);
 }

@@ -47,9 +47,11 @@ typedef struct {
 typedef struct {
     pid_t pid;
     bool launched;         // it is a child, which may get timers
-    uint64_t tick_ns;      // CPU time between a timer's signals
+    uint64_t tick_ns;      // CPU time between a timer's signals, while few threads are busy
     uint64_t interrupt_ns; // between interrupts of a running thread with no timer; 0: when wanted
     uint64_t detail_ns;    // between those of one with a timer; 0 for none
+    unsigned cpu_count;
+    bool only_for_windows; // perf takes all the samples, so not every short task need be watched
     bool frugal;           // those come less often where stops are slow
 } TracerOptions;
 
@@ -69,5 +71,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
 
 // Traces all of the program's threads, and those it starts from now on. Returns 0 or an errno.
 int tracer_seize(Tracer *tracer);
+// Traces a descendant that has turned out to be busy, if it was passed over when it started.
+void tracer_seize_busy(Tracer *tracer, pid_t pid);
 // Deals with all that has happened. Call again at SIGCHLD, or after the time that it returns.
 uint64_t tracer_work(Tracer *tracer, TracerOutcome *outcome);

@@ -8,7 +8,10 @@
 #define POLL_NS (4 * NS_PER_MS)
 #define SLOWEST_POLL_NS (50 * NS_PER_MS)
 #define RECENTLY_NS (12 * NS_PER_MS)
-#define THREADS_AT_FULL_RATE 16
+// One thread looks at all the others, and a look takes some 20 us.
+#define BUSY_THREADS_AT_FULL_RATE 16
+#define IDLE_THREADS_AT_FULL_RATE 64
+#define BUSY_FOR_NS (100 * NS_PER_MS)
 // A stop takes some 10 us on hardware, but hundreds where waking an idle virtual CPU is slow.
 #define LATENCIES_BETWEEN_INTERRUPTS 100
 
@@ -34,7 +37,7 @@ static SampleKind kind_of_stop(Tracee *tracee)
     uint64_t faults_before = tracee->watch.faults;
     TaskUsage usage;
 
-    if (tracee_is_returning(tracee))
+    if (tracee->repair.stage != REPAIR_NONE || tracee_is_returning(tracee))
         return SAMPLE_SYSCALL;
     if (!(tracee->regs.eflags & RESUME_FLAG) || !task_usage(tracee->tid, &usage))
         return SAMPLE_SKIDDED;
@@ -59,7 +62,7 @@ static void report(const TracerObserver *observer, Tracee *tracee, ThreadStop th
 {
     thread_stop.pid = tracee->pid;
     thread_stop.tid = tracee->tid;
-    thread_stop.regs = &tracee->regs;
+    thread_stop.regs = tracee->repair.stage == REPAIR_NONE ? &tracee->regs : &tracee->repair.cut;
     if (!has_timer(tracee))
         thread_stop.cpu_ns = take_time_ns(tracee, thread_stop.kind);
     observer->thread_stop(observer->context, &thread_stop);
@@ -187,6 +190,17 @@ static uint64_t poll_without_timer(const WatchRound *round, Tracee *tracee)
                                                    : MAX(round->interrupt_ns, POLL_NS);
 }
 
+bool watch_is_busy(const Tracee *tracee, uint64_t now_ns)
+{
+    return MAX(tracee->watch.busy_ns, tracee->watch.ticked_ns) + BUSY_FOR_NS > now_ns;
+}
+
+void watch_note_stop(Tracee *tracee, uint64_t now_ns)
+{
+    if (!watch_is_busy(tracee, now_ns))
+        tracee->watch.next_ns = MIN(tracee->watch.next_ns, now_ns + POLL_NS);
+}
+
 uint64_t watch_poll(const WatchRound *round, Tracee *tracee)
 {
     Watch *watch = &tracee->watch;
@@ -201,7 +215,9 @@ uint64_t watch_poll(const WatchRound *round, Tracee *tracee)
         watch->busy_ns = round->now_ns;
     else
         wait_ns = CLAMP((round->now_ns - watch->busy_ns) / 8, POLL_NS, SLOWEST_POLL_NS);
-    wait_ns *= 1 + round->thread_count / THREADS_AT_FULL_RATE;
+    wait_ns *= 1 + (watch_is_busy(tracee, round->now_ns)
+                        ? round->busy_threads / BUSY_THREADS_AT_FULL_RATE
+                        : round->idle_threads / IDLE_THREADS_AT_FULL_RATE);
     // The jitter keeps it out of step with a periodic program.
     watch->next_ns = round->now_ns + (uint64_t)((double)wait_ns * g_random_double_range(0.5, 1.5));
     return watch->next_ns;

@@ -8,12 +8,16 @@ typedef struct {
     const TracerObserver *observer;
     uint64_t interrupt_ns, detail_ns;
     uint64_t now_ns;
-    unsigned thread_count;
+    unsigned busy_threads, idle_threads;
     bool frugal;
 } WatchRound;
 
 // Starts to count the thread's CPU time from now.
 void watch_start(Tracee *tracee);
+// Whether it has run, or started, of late.
+bool watch_is_busy(const Tracee *tracee, uint64_t now_ns);
+// Call at each stop. A thread that seemed idle will soon be looked at again.
+void watch_note_stop(Tracee *tracee, uint64_t now_ns);
 // Does what is due for the thread. Returns when it next needs this.
 uint64_t watch_poll(const WatchRound *round, Tracee *tracee);
 
