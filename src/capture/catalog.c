@@ -1,14 +1,17 @@
 #include "capture/catalog.h"
 
 #include "capture/capture.h"
-#include "capture/live.h"
 #include "capture/search.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #define VDSO_PATH "[vdso]"
 #define KERNEL_PATH "[kernel.kallsyms]"
+#define MEMFD_PREFIX "/memfd:"
 #define DELETED_MARK " (deleted)"
+
+static const FileRoot own_root = { 0 };
 
 void catalog_init(Catalog *catalog, Profile *profile, bool live)
 {
@@ -47,7 +50,8 @@ static Module *add_module(Catalog *catalog, Object description)
     return module;
 }
 
-Module *catalog_find_or_add(Catalog *catalog, Object description, const char *version, bool *added)
+// `version` tells apart the files that have had one path, and may be NULL.
+static Module *find_or_add(Catalog *catalog, Object description, const char *version, bool *added)
 {
     g_autofree char *key =
         g_strdup_printf("%d %s %s", description.kind, version ? version : "", description.path);
@@ -91,7 +95,9 @@ static void open_module(Catalog *catalog, Module *module, uint64_t inode)
         module_set_binary(module, binary);
 }
 
-Module *catalog_merge_copy(Catalog *catalog, Module *module)
+// Containers and plugins bring their own copies of a library. A new Module whose code an earlier
+// one has already gives way to that one, which is returned.
+static Module *merge_copy(Catalog *catalog, Module *module)
 {
     const char *build_id = module->description.build_id;
     Module *original = build_id ? g_hash_table_lookup(catalog->by_build_id, build_id) : NULL;
@@ -116,7 +122,7 @@ Module *catalog_unmapped(Catalog *catalog, bool in_kernel)
                            .problem = PROBLEM_UNMAPPED,
                            .kind = in_kernel ? OBJECT_KERNEL : OBJECT_UNKNOWN };
 
-    return catalog_find_or_add(catalog, description, NULL, NULL);
+    return find_or_add(catalog, description, NULL, NULL);
 }
 
 Module *catalog_generated(Catalog *catalog, Process *process)
@@ -135,11 +141,139 @@ Module *catalog_generated(Catalog *catalog, Process *process)
     return process->generated = module;
 }
 
-char *catalog_plain_path(const char *path)
+static char *plain_path(const char *path)
 {
     size_t mark = g_str_has_suffix(path, DELETED_MARK) ? strlen(DELETED_MARK) : 0;
 
     return g_strndup(path, strlen(path) - mark);
+}
+
+// NULL if the file is not the one that was mapped.
+static Module *module_of_file(Catalog *catalog, const Mapping *mapping, const char *path,
+                              FilePlace place)
+{
+    struct stat status;
+    int fd = file_root_open(place.root, place.path, &status);
+    bool added;
+
+    if (fd < 0)
+        return NULL;
+    if (!mapping->build_id && !file_has_inode(&status, mapping->inode)) {
+        close(fd);
+        return NULL;
+    }
+    g_autofree char *identity = file_identity(&status);
+    Module *module = find_or_add(catalog, (Object){ .path = path }, identity, &added);
+    Binary *binary = added ? binary_from_fd(fd, &status) : NULL;
+    if (!added)
+        close(fd);
+    if (binary) {
+        module_set_binary(module, binary);
+        module = merge_copy(catalog, module);
+    }
+    if (module->binary && mapping->build_id &&
+        !binary_has_build_id(module->binary, mapping->build_id))
+        return NULL;
+    return module->binary ? module : NULL;
+}
+
+// Without its file, code can still be read from the process, though it has no names.
+static Module *module_of_memory(Catalog *catalog, const Process *process, const char *path)
+{
+    g_autofree char *version = g_strdup_printf("%u", process->space);
+    bool added;
+    Module *module =
+        find_or_add(catalog, (Object){ .path = path, .kind = OBJECT_JIT }, version, &added);
+
+    if (added)
+        module->jit = jit_new(process->pid, true, process->root);
+    profile_warn(catalog->profile, "Some code has no names or source lines, because its file was "
+                                   "replaced, deleted or unreadable while the program ran.");
+    return module;
+}
+
+// /proc gives a path in a chroot as it is seen from outside.
+static const char *path_under(const FileRoot *root, const char *path)
+{
+    g_autofree char *dir = root->dir ? g_file_read_link(root->dir, NULL) : NULL;
+
+    return dir && g_str_has_prefix(path, dir) && path[strlen(dir)] == '/' ? path + strlen(dir)
+                                                                          : path;
+}
+
+// Without privileges, a library in a memfd can be reached only while the process keeps it open.
+static char *find_descriptor(int32_t pid, const Mapping *mapping)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
+        g_autofree char *link = g_build_filename(folder, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        struct stat status;
+
+        if (g_strcmp0(target, mapping->path) == 0 && stat(link, &status) == 0 &&
+            file_has_inode(&status, mapping->inode))
+            return g_steal_pointer(&link);
+    }
+    return NULL;
+}
+
+// The links in /proc reach a deleted file, though map_files needs privileges.
+Module *catalog_live_file(Catalog *catalog, Process *process, const Mapping *mapping)
+{
+    process_read_root(process, catalog->profile);
+    g_autofree char *outer_path = plain_path(mapping->path);
+    const char *path = path_under(&process->root, outer_path);
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", process->pid);
+    g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+                                              process->pid, mapping->start, mapping->end);
+    g_autofree char *held =
+        g_str_has_prefix(path, MEMFD_PREFIX) ? find_descriptor(process->pid, mapping) : NULL;
+    FileRoot root = { .dir = process->root.dir, .confined = process->root.confined };
+    const FilePlace places[] = { { &root, path },
+                                 { &own_root, mapped },
+                                 { &own_root, program },
+                                 { &own_root, held ?: outer_path } };
+    size_t count = mapping->build_id || mapping->inode ? G_N_ELEMENTS(places) : 1;
+
+    for (size_t i = 0; i < count; i++) {
+        Module *module = module_of_file(catalog, mapping, path, places[i]);
+
+        if (module) {
+            module_set_place(module, process->root, path);
+            return module;
+        }
+    }
+    return NULL;
+}
+
+static Module *live_module(Catalog *catalog, Process *process, const Mapping *mapping)
+{
+    Module *module = catalog_live_file(catalog, process, mapping);
+
+    if (module)
+        return module;
+    bool alive = process_read_root(process, catalog->profile);
+    g_autofree char *outer_path = plain_path(mapping->path);
+    const char *path = path_under(&process->root, outer_path);
+    if (alive)
+        return module_of_memory(catalog, process, path);
+    return find_or_add(catalog, (Object){ path, mapping->build_id, .problem = PROBLEM_GONE },
+                       "gone", NULL);
+}
+
+// A memfd holds either a whole binary or a compiler's output. A compiler maps its memfd over and
+// over, so one that turns out to be no binary is noted, by a Module that stays unused.
+static Module *live_memfd_module(Catalog *catalog, Process *process, const Mapping *mapping)
+{
+    g_autofree char *version = g_strdup_printf("memfd %u %" PRIu64, process->space, mapping->inode);
+    bool added;
+    Module *note = find_or_add(catalog, (Object){ .path = mapping->path }, version, &added);
+
+    if (added)
+        return note->original = catalog_live_file(catalog, process, mapping);
+    return note->binary ? note : NULL;
 }
 
 // The kernel's mapping has a symbol appended to its path. The vDSO of a 32-bit process, which
@@ -148,20 +282,20 @@ static Module *unopened_module(Catalog *catalog, const Mapping *mapping, bool in
 {
     bool is_kernel = in_kernel && g_str_has_prefix(mapping->path, KERNEL_PATH);
     bool is_vdso = g_str_equal(mapping->path, VDSO_PATH), added;
-    g_autofree char *path = catalog_plain_path(mapping->path);
+    g_autofree char *path = plain_path(mapping->path);
     Object description = { is_kernel ? KERNEL_PATH : path, mapping->build_id,
                            .kind = in_kernel ? OBJECT_KERNEL : OBJECT_FILE };
     g_autofree char *inode = g_strdup_printf("%" PRIu64, mapping->inode);
 
     if (is_vdso && mapping->end <= UINT32_MAX && catalog->live)
         description.path = "[vdso32]";
-    Module *module = catalog_find_or_add(catalog, description,
-                                         mapping->build_id ? mapping->build_id : inode, &added);
+    Module *module =
+        find_or_add(catalog, description, mapping->build_id ? mapping->build_id : inode, &added);
     if (added)
         module->unopened = true;
     if (is_kernel)
         module->anchor = profile_intern(catalog->profile, path + strlen(KERNEL_PATH));
-    return added && !in_kernel && !is_vdso ? catalog_merge_copy(catalog, module) : module;
+    return added && !in_kernel && !is_vdso ? merge_copy(catalog, module) : module;
 }
 
 bool catalog_is_anonymous(const char *path)

@@ -7,8 +7,6 @@
 #include "capture/mapping.h"
 #include "capture/process.h"
 
-#define MEMFD_PREFIX "/memfd:"
-
 typedef struct {
     Profile *profile;
     Sources *sources;
@@ -26,17 +24,11 @@ void catalog_clear(Catalog *catalog);
 bool catalog_is_anonymous(const char *path);
 // NULL for generated code.
 Module *catalog_module(Catalog *catalog, Process *process, const Mapping *mapping);
+// The same for any mapping of a live process, but NULL unless its file opens as a binary.
+Module *catalog_live_file(Catalog *catalog, Process *process, const Mapping *mapping);
 // The Module of the process's generated code.
 Module *catalog_generated(Catalog *catalog, Process *process);
 // The Module of addresses that no mapping holds.
 Module *catalog_unmapped(Catalog *catalog, bool in_kernel);
 // Opens the mapping's file if need be, and works out its bias.
 void catalog_place(Catalog *catalog, CodeMapping *mapping);
-
-// `version` tells apart the files that have had one path, and may be NULL.
-Module *catalog_find_or_add(Catalog *catalog, Object description, const char *version, bool *added);
-// Containers and plugins bring their own copies of a library. A new Module whose code an earlier
-// one has already gives way to that one, which is returned.
-Module *catalog_merge_copy(Catalog *catalog, Module *module);
-// A mapping's path without the kernel's " (deleted)".
-char *catalog_plain_path(const char *path);

@@ -1,7 +1,6 @@
 #include "capture/moved.h"
 
 #include "base/remote.h"
-#include "capture/live.h"
 
 #define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 #define COMPARED_BYTES 4096
@@ -61,8 +60,7 @@ bool moved_from_layout(Catalog *catalog, Process *process, const Mapping *anonym
 bool moved_from_neighbour(Catalog *catalog, Process *process, const Mapping *anonymous,
                           const Mapping *neighbour, CodeMapping *code)
 {
-    Module *module =
-        neighbour->file_offset ? live_binary_module(catalog, process, neighbour) : NULL;
+    Module *module = neighbour->file_offset ? catalog_live_file(catalog, process, neighbour) : NULL;
 
     if (!module)
         return false;

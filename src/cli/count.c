@@ -16,6 +16,12 @@ static bool check_arguments(char *const *program, const ShowArgs *show, const ch
     if (show->thread || show->event)
         return error_set(error, ERROR_USAGE, "%s chooses among samples, and count takes none",
                          show->thread ? "--thread" : "--event");
+    if (show->by &&
+        (!g_ascii_strcasecmp(show->by, "cause") || !g_ascii_strcasecmp(show->by, "thread")))
+        return error_set(error, ERROR_USAGE,
+                         "--by %s needs samples, and count takes none; add up by line, loop, "
+                         "function or object, or use 'unskid run --count'",
+                         show->by);
     return show_check(show, path, stderr, error) && show_check(show, observed, stderr, error);
 }
 

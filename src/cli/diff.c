@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/show.h"
+#include "report/counted.h"
 #include "view/comparison.h"
 
 #include <math.h>
@@ -12,11 +13,12 @@ static const char *const format_names[] = { "text", "json", NULL };
 
 typedef struct {
     ShowArgs show;
-    char *fail_above;
+    char *fail_above, *work;
 
     // The same, understood.
     unsigned format;
     ViewOptions options;
+    WorkKind kind;
     double most_growth; // a fraction of the old total
 } DiffArgs;
 
@@ -24,6 +26,7 @@ static void diff_args_clear(DiffArgs *args)
 {
     show_args_clear(&args->show);
     g_free(args->fail_above);
+    g_free(args->work);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiffArgs, diff_args_clear)
 
@@ -36,7 +39,10 @@ static GStrv parse_words(DiffArgs *args, char **words, GError **error)
         command_text_option("top", "N", &args->show.top, "Show this many changes"),
         command_text_option("fail-above", "PERCENT", &args->fail_above,
                             "Exit with status 1 if the total grew by more than this, and by more "
-                            "than sampling noise"),
+                            "than the noise"),
+        command_text_option("work", "KIND", &args->work,
+                            "Compare exact counts of instructions (the default for counted runs), "
+                            "loads, stores, branches, taken, faults or syscalls"),
         { 0 },
     };
 
@@ -56,6 +62,18 @@ static bool read_limit(DiffArgs *args, GError **error)
     return true;
 }
 
+static bool read_kind(DiffArgs *args, GError **error)
+{
+    const char *names[WORK_SHOWN + 1] = { 0 };
+    unsigned kind = 0;
+
+    for (WorkKind each = 0; each < WORK_SHOWN; each++)
+        names[each] = work_title(each);
+    bool known = command_choose("--work", args->work, names, &kind, error);
+    args->kind = (WorkKind)kind;
+    return known;
+}
+
 static bool check_args(DiffArgs *args, char **files, GError **error)
 {
     if (g_strv_length(files) != SIDE_COUNT)
@@ -65,7 +83,7 @@ static bool check_args(DiffArgs *args, char **files, GError **error)
     args->options.display = output_display(args->show.output, stdout);
     return command_choose("--format", args->show.format, format_names, &args->format, error) &&
            command_positive("--top", args->show.top, &args->options.top, error) &&
-           (!args->fail_above || read_limit(args, error)) &&
+           read_kind(args, error) && (!args->fail_above || read_limit(args, error)) &&
            output_check(args->show.output, files[SIDE_OLD], error) &&
            output_check(args->show.output, files[SIDE_NEW], error);
 }
@@ -94,6 +112,40 @@ static bool show_diff(const DiffArgs *args, const Report *old, const Report *new
            (!args->fail_above || check_growth(args, diff, error));
 }
 
+// The counts of a run that was cut short would pass for an improvement.
+static bool check_counts(const DiffArgs *args, const CountsDiff *diff, GError **error)
+{
+    double old = (double)diff->total.works[SIDE_OLD].of[diff->kind];
+    double growth = (double)work_change_growth(&diff->total, diff->kind);
+
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        if (!diff->reports[side]->profile->counting.complete)
+            return error_set(
+                error, ERROR_FAILED,
+                "--fail-above needs whole runs, and the %s one was not counted to its end",
+                side == SIDE_OLD ? "old" : "new");
+    if (growth > args->most_growth * old)
+        return error_set(error, ERROR_FAILED, "the %s grew by %s (%s), which is above %g%%",
+                         work_title(diff->kind), units_count((uint64_t)growth).text,
+                         old > 0 ? units_percent(growth / old).text : "from none",
+                         100 * args->most_growth);
+    return true;
+}
+
+static bool show_counts_diff(const DiffArgs *args, const Report *old, const Report *new,
+                             GError **error)
+{
+    g_autoptr(CountsDiff) diff = counts_diff_new(old, new, args->kind, error);
+    g_autoptr(GString) content = g_string_new(NULL);
+
+    if (!diff)
+        return false;
+    (args->format ? comparison_write_counts_json
+                  : comparison_write_counts_text)(diff, &args->options, content);
+    return output_write(args->show.output, stdout, content, error) &&
+           (!args->fail_above || check_counts(args, diff, error));
+}
+
 static Report *analyse(const DiffArgs *args, const char *file, Profile *profile, GError **error)
 {
     Report *report = show_analyse(&args->show, profile, error);
@@ -116,14 +168,20 @@ static int run_diff(char **words, GError **error)
     g_autoptr(Report) old =
         new_profile ? analyse(&args, files[SIDE_OLD], old_profile, error) : NULL;
     g_autoptr(Report) new = old ? analyse(&args, files[SIDE_NEW], new_profile, error) : NULL;
-    return new &&show_diff(&args, old, new, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!new)
+        return EXIT_FAILURE;
+
+    bool by_counts = args.work || report_only_counts(old) || report_only_counts(new);
+    return (by_counts ? show_counts_diff : show_diff)(&args, old, new, error) ? EXIT_SUCCESS
+                                                                              : EXIT_FAILURE;
 }
 
 const Command command_diff = {
     .name = "diff",
     .operands = "OLD NEW",
-    .summary = "Show what a change did to the time of each finding and cause",
+    .summary = "Show what a change did to the time, or to the exact counts",
     .examples = "  unskid diff unskid.data.old unskid.data\n"
-                "  unskid diff --fail-above 5 main.data branch.data\n",
+                "  unskid diff --fail-above 5 main.data branch.data\n"
+                "  unskid diff --work syscalls --fail-above 0 main.counts branch.counts\n",
     .run = run_diff,
 };

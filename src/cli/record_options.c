@@ -20,6 +20,7 @@ void record_args_clear(RecordArgs *args)
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    g_free(args->repeat);
     g_strfreev(args->prove_at);
 }
 
@@ -48,6 +49,8 @@ GOptionEntry *record_args_table(RecordArgs *args)
         command_text_option("delay", "SECONDS", &args->delay, "Leave out the start of the run"),
         { "no-trace", .arg_data = &args->no_trace,
           .description = "Take no trace windows: cheaper, but blame is only inferred" },
+        command_text_option("repeat", "N", &args->repeat,
+                            "Run the program this many times, and pool the runs in one recording"),
         { "count", .arg_data = &args->count,
           .description = "Run the program a second time and count it, for the time of each "
                          "execution and iteration" },
@@ -96,6 +99,9 @@ static bool check_subject(const RecordArgs *args, const RecordOptions *options, 
         return error_set(error, ERROR_USAGE,
                          "--count needs the whole run of a program, so it cannot go with %s",
                          args->pid ? "-p" : "--delay");
+    if (args->repeat && args->pid)
+        return error_set(error, ERROR_USAGE,
+                         "--repeat runs a program again, so it cannot go with -p");
     if (args->duration && !args->pid)
         return error_set(error, ERROR_USAGE,
                          "--duration needs -p; a launched program runs to its "
@@ -167,6 +173,7 @@ bool record_args_read(const RecordArgs *args, char *const *operands, RecordOptio
                                 .progress = terminal_progress() };
     if (!command_choose("--sampler", args->sampler, samplers, &sampler, error) ||
         !command_positive("-F", args->frequency, &options->frequency_hz, error) ||
+        !command_positive("--repeat", args->repeat, &options->runs, error) ||
         !command_positive("-p", args->pid, &pid, error) ||
         !read_seconds("--delay", args->delay, &options->delay_ns, error) ||
         !read_seconds("--duration", args->duration, &options->duration_ns, error) ||

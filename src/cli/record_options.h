@@ -7,6 +7,7 @@
 typedef struct {
     char *path, *frequency, *events, *sampler, *delay, *pid, *duration, *max_pause;
     gboolean prove;
+    char *repeat;
     char **prove_at, *prove_time, *prove_memory;
     gboolean stacks, no_trace, count;
 } RecordArgs;

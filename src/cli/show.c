@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "import/load.h"
 #include "profile/source_map.h"
+#include "report/counted.h"
 #include "view/view.h"
 
 typedef struct {
@@ -262,6 +263,11 @@ bool show_profile(const ShowArgs *args, Profile *profile, FILE *stream, GError *
     g_autoptr(GString) content = g_string_new(NULL);
     if (!view)
         return false;
+    if (plan.options.rolls_up && !rollup_has_work(plan.options.by) && report_only_counts(report))
+        return error_set(error, ERROR_FAILED,
+                         "--by %s needs samples, and this recording has only counts; add up by "
+                         "line, loop, function or object",
+                         rollup_kind_id(plan.options.by));
     plan.format.write(view, content);
     return output_write(args->output, stream, content, error);
 }

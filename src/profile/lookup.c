@@ -118,3 +118,23 @@ InsnText profile_site_text(const Profile *profile, SiteId site, InsnSyntax synta
     }
     return result;
 }
+
+unsigned profile_run_count(const Profile *profile)
+{
+    return MAX(profile->repeats->len, 1);
+}
+
+uint32_t profile_run_of_thread(const Profile *profile, ThreadId thread)
+{
+    guint low = 0, high = profile->repeats->len;
+
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+
+        if (g_array_index(profile->repeats, Repeat, middle).thread_count <= thread)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < profile->repeats->len ? low : NO_ID;
+}

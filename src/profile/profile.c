@@ -119,6 +119,7 @@ Profile *profile_new(Origin origin)
         .branches = g_ptr_array_new_with_free_func(g_free),
         .windows = new_table(sizeof(Window)),
         .regions = new_table(sizeof(Region)),
+        .repeats = new_table(sizeof(Repeat)),
         .counts = new_table(sizeof(Count)),
         .observations = new_table(sizeof(Observation)),
         .experiments = new_table(sizeof(Experiment)),
@@ -139,6 +140,7 @@ void profile_free(Profile *profile)
         g_bytes_unref(profile_window(profile, i)->trace);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
+    g_array_unref(profile->repeats);
     g_array_unref(profile->counts);
     g_array_unref(profile->observations);
     g_array_unref(profile->experiments);

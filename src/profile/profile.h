@@ -10,6 +10,7 @@
 #include "profile/counts.h"
 #include "profile/ids.h"
 #include "profile/machine.h"
+#include "profile/repeat.h"
 
 #include <glib.h>
 
@@ -216,6 +217,7 @@ typedef struct {
 
     GArray *events;       // Event
     GArray *threads;      // Thread
+    GArray *repeats;      // Repeat
     GArray *objects;      // Object
     GArray *functions;    // Function
     GArray *files;        // SourceFile
@@ -282,6 +284,11 @@ const ListingRow *profile_listing_row(const Profile *profile, SiteId site);
 const char *profile_function_name(const Profile *profile, SiteId site);
 // The site's innermost frame, if it has a file and a line.
 const Frame *profile_source_frame(const Profile *profile, SiteId site);
+
+// How many runs of the program are pooled: 1 without --repeat.
+unsigned profile_run_count(const Profile *profile);
+// Which of them, from 0, the thread belongs to. NO_ID for NO_ID, or in a run that never ended.
+uint32_t profile_run_of_thread(const Profile *profile, ThreadId thread);
 
 // Returns false if the site's code is unavailable.
 bool profile_decode(const Profile *profile, SiteId site, Insn *insn);

@@ -184,13 +184,16 @@ bool plan_start_perf(Plan *plan, const RecordOptions *options, pid_t pid, PerfFe
                                   .specs = plan->specs,
                                   .pid = pid,
                                   .launched = options->argv,
+                                  .repeated = plan->perf_has_started,
                                   .frequency_hz = plan->frequency_hz,
                                   .user_only = plan->user_only,
                                   .stacks = options->stacks };
     g_autoptr(GError) failure = NULL;
 
-    if (!plan->perf || (*sampler = perf_sampler_new(&wanted, feed, &failure)))
+    if (!plan->perf)
         return true;
+    if ((*sampler = perf_sampler_new(&wanted, feed, &failure)))
+        return plan->perf_has_started = true;
     plan->perf_is_crowded_out = true;
     if (!drop_perf(options, plan, g_strdup(failure->message), error))
         return false;

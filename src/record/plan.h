@@ -16,7 +16,8 @@ typedef struct {
     // Which samples come from the tracer.
     bool tracer_samples_user, tracer_samples_kernel;
     bool perf_is_crowded_out; // by the limits on descriptors or locked memory
-    char *perf_refusal;       // why perf is not used, if it was refused
+    bool perf_has_started;
+    char *perf_refusal; // why perf is not used, if it was refused
 } Plan;
 
 bool plan_choose(const RecordOptions *options, Plan *plan, GError **error);

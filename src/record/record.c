@@ -5,6 +5,7 @@
 #include "profile/command_line.h"
 #include "record/collector.h"
 #include "record/recount.h"
+#include "record/repeat.h"
 #include "record/supervisor.h"
 #include "target/descriptors.h"
 #include "target/host/calibrate.h"
@@ -31,6 +32,8 @@ typedef struct {
     Supervisor *supervisor;
     TracerOutcome outcome;
     bool ended;
+    Run earlier;       // the times of the runs before this one
+    uint64_t flush_ns; // when the file is next written
     Rerun *rerun;
     GError *file_error;
 } RecordSession;
@@ -101,7 +104,7 @@ static bool start_sampler(RecordSession *session, GError **error)
     if (!plan_start_perf(plan, session->options, session->pid, session->collector.feed,
                          &session->sampler, error))
         return false;
-    if (!plan->perf)
+    if (!plan->perf && !profile->events->len)
         profile_add_event(profile, "cpu-clock", EVENT_TIME);
     profile->run.sampler = profile_intern(profile, plan->perf ? "perf" : "ptrace");
     return plan_confirm(plan, session->options, profile, error);
@@ -111,8 +114,9 @@ static void note_time(RecordSession *session, uint64_t now_ns)
 {
     const Collector *collector = &session->collector;
 
-    session->profile->run.wall_ns = now_ns - MIN(now_ns, collector->begin_ns);
-    session->profile->run.cpu_ns = collector->clocked_ns;
+    session->profile->run.wall_ns =
+        session->earlier.wall_ns + now_ns - MIN(now_ns, collector->begin_ns);
+    session->profile->run.cpu_ns = session->earlier.cpu_ns + collector->clocked_ns;
 }
 
 static void pass_on_busy(RecordSession *session)
@@ -152,12 +156,12 @@ static void collect(RecordSession *session)
 {
     const Run *run = &session->profile->run;
 
-    for (uint64_t flush_ns = 0; !session->ended; collect_round(session)) {
+    for (; !session->ended; collect_round(session)) {
         uint64_t now_ns = clock_now_ns();
 
-        if (now_ns < flush_ns)
+        if (now_ns < session->flush_ns)
             continue;
-        flush_ns = now_ns + FLUSH_NS;
+        session->flush_ns = now_ns + FLUSH_NS;
         note_time(session, now_ns);
         flush(session);
         // A launched program has the terminal to itself.
@@ -173,8 +177,9 @@ static bool start_supervisor(RecordSession *session, GError **error)
     Collector *collector = &session->collector;
     int seize_errno;
 
-    collector->start_ns = clock_now_ns();
-    collector->begin_ns = collector->start_ns + session->options->delay_ns;
+    collector->begin_ns = clock_now_ns();
+    collector->start_ns = collector->start_ns ?: collector->begin_ns;
+    collector->begin_ns += session->options->delay_ns;
     session->notes = notes_new();
     session->supervisor =
         supervisor_start((ObserverSetup){ session->options, &session->plan, session->notes,
@@ -194,7 +199,12 @@ static bool start_program(RecordSession *session, GError **error)
     description = plan_describe(&session->plan);
     if (session->options->sampler == SAMPLER_AUTO)
         progress_notice(session->options->progress, "%s", description);
-    if (session->options->count && !rerun_obstacle(session->rerun))
+    if (session->options->runs > 1 && !rerun_obstacle(session->rerun))
+        progress_notice(
+            session->options->progress, "the program will run %u times%s (after the first, %s)",
+            session->options->runs, session->options->count ? ", and once more to be counted" : "",
+            rerun_describe());
+    else if (session->options->count && !rerun_obstacle(session->rerun))
         progress_notice(session->options->progress,
                         "the program will run twice: sampled, then counted");
     return !session->launch || launch_release(session->launch, error);
@@ -208,7 +218,7 @@ static void settle_cpu_time(RecordSession *session)
     uint64_t total_ns = session->options->delay_ns ? 0 : outcome->user_ns + outcome->kernel_ns;
     uint64_t clocked_ns = session->collector.clocked_ns;
 
-    session->profile->run.cpu_ns = MAX(clocked_ns, total_ns);
+    session->profile->run.cpu_ns = session->earlier.cpu_ns + MAX(clocked_ns, total_ns);
     if (!plan_misses_kernel_time(plan) || !clocked_ns ||
         (total_ns && (double)outcome->kernel_ns < NOTABLE_SHARE * (double)total_ns))
         return;
@@ -236,18 +246,61 @@ static void warn_of_ending(const RecordSession *session)
                      "before a system call. Launch the program with unskid to avoid that bias.");
 }
 
+// Returns whether the program is to run again.
+static bool end_run(RecordSession *session)
+{
+    int wait_status = session->outcome.wait_status;
+
+    g_clear_pointer(&session->supervisor, supervisor_free);
+    perf_feed_finish(session->collector.feed);
+    settle_cpu_time(session);
+    if (session->rerun)
+        rerun_end_run(session->rerun, session->launch, wait_status);
+    return repeat_after_run(session->options, session->rerun, wait_status, session->profile);
+}
+
+// If it fails once there is a supervisor, the run is still to be collected.
+static bool start_next_run(RecordSession *session, GError **error)
+{
+    g_clear_pointer(&session->notes, notes_free);
+    g_clear_pointer(&session->sampler, perf_sampler_free);
+    g_clear_pointer(&session->launch, launch_free);
+    session->earlier = session->profile->run;
+    session->collector.clocked_ns = 0;
+    session->ended = false;
+    session->launch = rerun_launch(session->rerun, error);
+    if (!session->launch)
+        return false;
+    session->pid = launch_pid(session->launch);
+    if (!start_sampler(session, error))
+        return false;
+    if (start_supervisor(session, error))
+        return launch_release(session->launch, error);
+    supervisor_dismiss(session->supervisor);
+    return false;
+}
+
+static bool collect_runs(RecordSession *session, GError **error)
+{
+    bool started = true;
+
+    for (collect(session); end_run(session) && started; collect(session)) {
+        started = start_next_run(session, error);
+        if (!session->supervisor)
+            break;
+    }
+    g_prefix_error(error, "a later run failed to start: ");
+    return started;
+}
+
 static void finish(RecordSession *session)
 {
     Collector *collector = &session->collector;
 
-    g_clear_pointer(&session->supervisor, supervisor_free);
     progress_status(session->options->progress, "finishing the recording");
-    perf_feed_finish(collector->feed);
     capture_finish(collector->capture);
-    settle_cpu_time(session);
     windows_finish(collector->windows, session->profile);
     warn_of_ending(session);
-    session->profile->run.wait_status = session->outcome.wait_status;
     session->profile->run.finished = true;
     flush(session);
     if (session->snapshots) {
@@ -261,7 +314,8 @@ static bool prepare(RecordSession *session, GError **error)
 {
     const RecordOptions *options = session->options;
 
-    if (options->count && !(session->rerun = rerun_new(options->argv, error)))
+    if ((options->count || options->runs > 1) &&
+        !(session->rerun = rerun_new(options->argv, error)))
         return false;
     if (options->argv && !(session->launch = launch_new(options->argv, error)))
         return false;
@@ -304,9 +358,10 @@ static bool run_session(const RecordOptions *options, Profile *profile, GError *
     session.collector.writer = recording_create(options->path, profile, &session.file_error);
     if (session.file_error && !session.launch)
         supervisor_dismiss(session.supervisor);
-    collect(&session);
+
+    bool collected = collect_runs(&session, error);
     finish(&session);
-    if (options->count && !add_counts(&session, error))
+    if (!collected || (options->count && !add_counts(&session, error)))
         return false;
     if (!session.file_error) {
         recording_note_location(session.collector.writer, profile);

@@ -25,7 +25,8 @@ typedef struct {
     uint64_t max_pause_ns; // of a thread, for a window; 0 for as long as the window takes
     bool stacks, no_trace;
     ProveOptions prove;
-    bool count; // run the program again, and count
+    unsigned runs; // to pool; 0 is 1
+    bool count;    // run the program again, and count
     char *const *source_maps;
     Progress *progress;
 } RecordOptions;

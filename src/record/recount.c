@@ -47,7 +47,8 @@ static void compare_code(Profile *profile)
 
 static void compare_time(Profile *profile)
 {
-    double sampled_ns = (double)profile->run.cpu_ns, counted_ns = (double)profile->counting.cpu_ns;
+    double sampled_ns = (double)profile->run.cpu_ns / profile_run_count(profile);
+    double counted_ns = (double)profile->counting.cpu_ns;
 
     if ((sampled_ns > LEAST_CPU_NS && counted_ns < LEAST_SLOWDOWN * sampled_ns) ||
         counted_ns >

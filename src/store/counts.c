@@ -34,3 +34,9 @@ bool rows_add_observation(Profile *profile, const void *row)
            observation->running >= 0 && observation->running <= 1 &&
            fabs(observation->user) <= 0x1p64 && fabs(observation->kernel) <= 0x1p64;
 }
+
+bool rows_add_repeat(Profile *profile, const void *row)
+{
+    g_array_append_vals(profile->repeats, row, 1);
+    return true;
+}

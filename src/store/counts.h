@@ -5,6 +5,7 @@
 
 GArray *rows_of_counting(const Profile *profile);
 
+bool rows_add_repeat(Profile *profile, const void *row);
 bool rows_add_counting(Profile *profile, const void *row);
 bool rows_add_count(Profile *profile, const void *row);
 bool rows_add_observation(Profile *profile, const void *row);

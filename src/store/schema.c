@@ -48,6 +48,13 @@ static const Column thread_columns[] = {
     { 0 },
 };
 
+static const Column repeat_columns[] = {
+    { FIELD(Repeat, thread_count), .type = COLUMN_UNSIGNED },
+    { FIELD(Repeat, wall_ns), .type = COLUMN_UNSIGNED },
+    { FIELD(Repeat, cpu_ns), .type = COLUMN_UNSIGNED },
+    { 0 },
+};
+
 static const Column object_columns[] = {
     { FIELD(Object, path), .type = COLUMN_TEXT },
     { FIELD(Object, build_id), .type = COLUMN_TEXT, .optional = true },
@@ -190,6 +197,7 @@ const Table schema_tables[TABLE_COUNT] = {
                          .make_rows = rows_of_warnings },
     [TABLE_EVENTS] = { "events", event_columns, rows_add_event, KEPT(Event, events) },
     [TABLE_THREADS] = { "threads", thread_columns, rows_add_thread, KEPT(Thread, threads) },
+    [TABLE_REPEATS] = { "repeats", repeat_columns, rows_add_repeat, KEPT(Repeat, repeats) },
     [TABLE_OBJECTS] = { "objects", object_columns, rows_add_object, KEPT(Object, objects) },
     [TABLE_FUNCTIONS] = { "functions", function_columns, rows_add_function,
                           KEPT(Function, functions) },

@@ -8,7 +8,7 @@
 #include "profile/profile.h"
 
 #define RECORDING_APPLICATION_ID 1936419172 // "skid"
-#define RECORDING_VERSION 1
+#define RECORDING_VERSION 2
 
 // In loading order: a row refers only to earlier tables, or to earlier rows of its own.
 typedef enum {
@@ -31,6 +31,7 @@ typedef enum {
     TABLE_COUNTS,
     TABLE_OBSERVATIONS,
     TABLE_EXPERIMENTS,
+    TABLE_REPEATS,
     TABLE_COUNT,
 } TableId;
 

@@ -73,7 +73,7 @@ static void announce_events(const PerfSampler *sampler, const PerfSamplerOptions
     for (guint i = 0; i < options->specs->len; i++) {
         struct perf_event_attr attr = attr_for(options, i);
         const char *name = g_array_index(options->specs, PerfSpec, i).name;
-        EventId event = perf_feed_add_event(sampler->feed, &attr, name);
+        EventId event = options->repeated ? i : perf_feed_add_event(sampler->feed, &attr, name);
         const GArray *ids = sampler->ids->pdata[i];
 
         for (guint n = 0; n < ids->len; n++)

@@ -16,6 +16,7 @@ typedef struct {
     const GArray *specs; // PerfSpec
     pid_t pid;
     bool launched; // it has one thread, and sampling starts at its exec
+    bool repeated; // the feed has these events already, from an earlier run
     unsigned frequency_hz;
     bool user_only, stacks;
 } PerfSamplerOptions;

@@ -83,6 +83,9 @@ char *words_summary(const Report *report)
     guint rows = report->profile->listing->len;
     GString *summary = g_string_new(NULL);
 
+    if (profile_run_count(report->profile) > 1)
+        g_string_append_printf(summary, "%s runs, together ",
+                               units_count(profile_run_count(report->profile)).text);
     add_times(summary, &report->profile->run);
     if (report->counted)
         add_counts(summary, report);

@@ -39,7 +39,9 @@ class Diff(SubjectCase):
         self.assertIs(fixed, diff["findings"][0])
         self.assertEqual((fixed["new_place"]["line"], fixed["within_noise"]), (7, False))
         self.assertEqual((same["new_place"]["line"], same["within_noise"]), (20, True))
-        for rows in (diff["findings"], diff["causes"]):
+        self.assertEqual([(row["old_place"]["line"], row["new_place"]["line"], row["within_noise"])
+                          for row in diff["hotspots"]], [(4, 7, False), (16, 20, True)])
+        for rows in (diff["hotspots"], diff["findings"], diff["causes"]):
             self.assertAlmostEqual(sum(row["change"] for row in rows), -490 * SAMPLE_NS, delta=1)
 
     def test_a_line_edited_in_place_is_matched(self):
@@ -54,7 +56,7 @@ class Diff(SubjectCase):
 
     def test_the_text_shows_what_went_and_what_is_noise(self):
         text = self.unskid("diff", *self.pair(SOURCE, 0, 310)).stdout
-        self.assertIn("CPU time: 900 us -> 310 us, 66% less\n", text)
+        self.assertIn("CPU time: 900 us -> 310 us, 66% less: beyond the noise of 4.1%\n", text)
         self.assertRegex(text, r" 0 +-\d+ us   bump\(\)  old\.c:4  .*\(gone\)\n")
         self.assertRegex(text, r" us ~ count_rounds\(\)  new\.c:16 ")
 

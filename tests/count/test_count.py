@@ -175,6 +175,18 @@ class Habits(CountCase):
     def test_a_missing_program(self):
         self.assertIn("no-such-program", self.unskid("count", "no-such-program", status=127).stderr)
 
+    def test_tables_that_need_samples_are_refused(self):
+        self.unskid("count", "-o", "data", "true")
+        for kind in "cause", "thread":
+            done = self.unskid("count", "--by", kind, "echo", "ran", status=125)
+            self.assertEqual(done.stdout, "")
+            for done in done, self.unskid("report", "--by", kind, "data", status=1):
+                self.assertIn(f"--by {kind} needs samples", done.stderr)
+
+    def test_system_calls_have_the_names_that_the_program_called(self):
+        text = self.unskid("count", self.compile_once("count_corners.c"), "large_heap").stderr
+        self.assertRegex(text, r"System calls: \d+\n +\d+  brk\(\)  libc")
+
     def test_a_background_process_is_let_go(self):
         script = "(while [ ! -e go ]; do sleep 0.05; done; echo alive) > left 2>&1 &"
         _, report = self.count("sh", "-c", script)

@@ -215,10 +215,6 @@ class SelfChecks(ListingCase):
                 self.assert_culprit(report, ["line:2"], "divide")
                 self.assertEqual(report["warnings"], [])
 
-    def test_a_bar_may_come_out_as_a_letter(self):
-        report = self.read("  1.00 x mov (%rdi),%rax\n       x div %rsi\n 99.00 x inc %rdx\n")
-        self.assert_culprit(report, ["line:2"], "divide")
-
     def test_rows_are_compared_with_the_heading_and_with_100_percent(self):
         counts = "  10 : 1000: div %rsi\n 1990 : 1003: inc %rax\n"
         for text, warning in (

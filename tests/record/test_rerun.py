@@ -89,3 +89,43 @@ class SecondRun(CountCase):
                 self.assertIn("signal to stop", process.stderr.read())
                 self.assertEqual(len(self.lines("starts")), 1)
                 (self.dir / "starts").unlink()
+
+
+class Repeats(SecondRun):
+    again = ["--repeat", "2"]
+
+    def test_runs_are_pooled_and_the_output_comes_once(self):
+        binary = self.compile_once("three_arrays.c", "-O0")
+        for sampler in "auto", "ptrace":
+            with self.subTest(sampler):
+                done, report = self.count(
+                    "--sampler", sampler, "sh", "-c", f"cat | tee -a seen; exec {binary}",
+                    command=("run", "--repeat", "3"), input="x\n")
+                self.assertEqual((done.stdout, self.lines("seen")), ("x\n", ["x"] * 3))
+                self.assertEqual((report["runs"], self.report("unskid.data")["runs"]), (3, 3))
+                hottest = max(report["instructions"], key=lambda row: row["share"])
+                self.assertEqual(hottest["function"], "main")
+                threads = self.report("--by", "thread", "unskid.data")["rollup"]
+                self.assertEqual(sum("three_arrays" in json.dumps(row) for row in threads), 3)
+                (self.dir / "seen").unlink()
+
+    def test_times_for_each_execution_are_of_one_run(self):
+        _, report = self.count(self.compile_once("three_arrays.c", "-O0"),
+                               command=("run", "--repeat", "3", "--count"))
+        row = max(report["instructions"], key=lambda row: row["share"])
+        self.assertLessEqual(row["ns_per_execution"] * row["executions"] / row["share"],
+                             report["cpu_ns"] / 3 * 1.001)
+
+    def test_a_run_that_fails_is_the_last(self):
+        done = self.unskid("record", "--repeat", "5", "sh", "-c", "mkdir once || exit 3", status=3)
+        self.assertIn("Run 2 of 5 was the last", done.stderr)
+
+    def test_every_run_has_the_same_limits_and_signals(self):
+        script = "{ ulimit -Sn; grep '^Sig[BI]' /proc/self/status; ls /proc/self/fd; } | sum >>env"
+        self.run_command("sh", "-c", 'ulimit -Sn 500; exec "$@"', "sh", UNSKID, "record",
+                         "--repeat", "3", "sh", "-c", script)
+        self.assertEqual(self.lines("env"), self.lines("env")[:1] * 3)
+
+    def test_it_needs_a_program(self):
+        self.assertIn("--repeat", self.unskid("record", "--repeat", "2", "-p", os.getpid(),
+                                              status=125).stderr)

@@ -52,17 +52,18 @@ static void add_ledger(Counted *counted, const Profile *profile, const Work *wor
 static void add_time(Counted *counted, const Report *report)
 {
     const Profile *profile = report->profile;
+    double weight = report->weight / profile_run_count(profile); // the counts are of one run
 
     counted->ns = counted->cycles = NAN;
     if (!report->tallies->len || !profile->counting.complete ||
         profile_event(profile, report->event)->kind != EVENT_TIME)
         return;
     if (weight_unit(report) == WEIGHT_NS) {
-        counted->ns = report->weight;
-        counted->cycles = profile->calibrated ? report->weight * profile->machine.clock_ghz : NAN;
+        counted->ns = weight;
+        counted->cycles = profile->calibrated ? weight * profile->machine.clock_ghz : NAN;
     } else {
-        counted->cycles = report->weight;
-        counted->ns = profile->calibrated ? report->weight / profile->machine.clock_ghz : NAN;
+        counted->cycles = weight;
+        counted->ns = profile->calibrated ? weight / profile->machine.clock_ghz : NAN;
     }
 }
 

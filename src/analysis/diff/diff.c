@@ -1,14 +1,10 @@
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/places.h"
+#include "analysis/diff/warn.h"
 #include "base/error.h"
-#include "report/rollup.h"
 #include "report/shares.h"
 
 #include <math.h>
-
-#define NOISE_DEVIATIONS 2
-#define LEAST_SHARED_BLAME 0.25 // for two profiles to be of one program
 
 double diff_growth(Change change)
 {
@@ -20,110 +16,156 @@ bool diff_is_noise(Change change)
     return fabs(diff_growth(change)) <= change.noise;
 }
 
-static Change change_of(const Diff *diff, double old_share, double new_share)
+typedef struct {
+    GArray *of[SIDE_COUNT];
+} BothSides;
+
+static BothSides both_sides_new(guint element_size)
 {
-    const double shares[] = { [SIDE_OLD] = old_share, [SIDE_NEW] = new_share };
-    Change change;
-    double variance = 0;
+    return (BothSides){ { g_array_new(false, false, element_size),
+                          g_array_new(false, false, element_size) } };
+}
+
+static void both_sides_clear(BothSides *arrays)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        g_array_unref(arrays->of[side]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BothSides, both_sides_clear)
+
+static void add_credit(GArray *credits, SiteId landed, uint32_t row, double share)
+{
+    g_array_append_vals(credits, &(Credit){ landed, row, share }, 1);
+}
+
+static GArray *culprit_spots(const Report *report)
+{
+    GArray *spots = g_array_new(false, false, sizeof(Spot));
+
+    for (guint i = 0; i < report->flows->len; i++) {
+        const Flow *flow = &g_array_index(report->flows, Flow, i);
+        Spot spot = spot_at_line(report->profile, flow->culprit, flow->share);
+
+        g_array_append_val(spots, spot);
+    }
+    return spots;
+}
+
+// Flows come largest first, so a place's first names its main culprit.
+static void add_flows_to_places(Diff *diff, Side side, const GArray *spots, GArray *credits)
+{
+    g_autofree double *cause_shares = g_new0(double, (size_t)diff->places->len *CAUSE_COUNT);
+
+    for (guint i = 0; i < diff->places->len; i++)
+        g_array_index(diff->places, PlaceChange, i).sites[side] = NO_ID;
+    for (guint i = 0; i < spots->len; i++) {
+        const Flow *flow = &g_array_index(diff->reports[side]->flows, Flow, i);
+        const Spot *spot = &g_array_index(spots, Spot, i);
+        PlaceChange *row = &g_array_index(diff->places, PlaceChange, spot->place);
+        double *shares = &cause_shares[(size_t)spot->place * CAUSE_COUNT];
+
+        if (row->sites[side] == NO_ID)
+            row->sites[side] = spot->site;
+        shares[flow->cause] += flow->share;
+        row->causes[side] = cause_largest(shares);
+        row->is_object = spot->is_object;
+        add_credit(credits, flow->landed, spot->place, flow->share);
+    }
+}
+
+static void compare_places(Diff *diff, const Noise *noise)
+{
+    g_auto(BothSides) spots = { { culprit_spots(diff->reports[SIDE_OLD]),
+                                  culprit_spots(diff->reports[SIDE_NEW]) } };
+    g_auto(BothSides) credits = both_sides_new(sizeof(Credit));
+
+    g_array_set_size(diff->places, places_match(diff->reports, spots.of));
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        add_flows_to_places(diff, side, spots.of[side], credits.of[side]);
+
+    g_autofree Change *changes = noise_compare_rows(noise, credits.of, diff->places->len);
+    for (guint i = 0; i < diff->places->len; i++)
+        g_array_index(diff->places, PlaceChange, i).change = changes[i];
+}
+
+static GArray *hotspot_spots(const Report *report)
+{
+    GArray *spots = g_array_new(false, false, sizeof(Spot));
+
+    for (guint i = 0; i < report->hotspots->len; i++) {
+        const Hotspot *hotspot = report->hotspots->pdata[i];
+        Spot spot = { hotspot->level.site,
+                      hotspot->kind == HOTSPOT_LINE ? hotspot->level.frame : NO_ID,
+                      activity_id(hotspot->activity), .weight = hotspot->share };
+
+        g_array_append_val(spots, spot);
+    }
+    return spots;
+}
+
+// A hotspot's part of a finding is taken to have landed as the whole finding did.
+static void credit_hotspot(const Report *report, const Hotspot *hotspot, uint32_t row,
+                           GArray *credits)
+{
+    for (guint i = 0; i < hotspot->parts->len; i++) {
+        const HotspotPart *part = hotspot_part(hotspot, i);
+        const Finding *finding = report->findings->pdata[part->finding];
+
+        for (guint n = 0; finding->share > 0 && n < finding->landed_on->len; n++) {
+            SiteShare landed = g_array_index(finding->landed_on, SiteShare, n);
+
+            add_credit(credits, landed.site, row, part->share * landed.share / finding->share);
+        }
+    }
+}
+
+static void compare_hotspots(Diff *diff, const Noise *noise)
+{
+    g_auto(BothSides) spots = { { hotspot_spots(diff->reports[SIDE_OLD]),
+                                  hotspot_spots(diff->reports[SIDE_NEW]) } };
+    g_auto(BothSides) credits = both_sides_new(sizeof(Credit));
+
+    g_array_set_size(diff->hotspots, places_match(diff->reports, spots.of));
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        for (guint i = spots.of[side]->len;
+             i--;) { // where several share a row, the largest names it
+            const Hotspot *hotspot = diff->reports[side]->hotspots->pdata[i];
+            uint32_t row = g_array_index(spots.of[side], Spot, i).place;
+
+            g_array_index(diff->hotspots, HotspotChange, row).hotspots[side] = hotspot;
+            credit_hotspot(diff->reports[side], hotspot, row, credits.of[side]);
+        }
+    }
+
+    g_autofree Change *changes = noise_compare_rows(noise, credits.of, diff->hotspots->len);
+    for (guint i = 0; i < diff->hotspots->len; i++)
+        g_array_index(diff->hotspots, HotspotChange, i).change = changes[i];
+}
+
+static void compare_causes(Diff *diff, const Noise *noise)
+{
+    enum { UNATTRIBUTED_ROW = CAUSE_COUNT, ROW_COUNT };
+    g_auto(BothSides) credits = both_sides_new(sizeof(Credit));
 
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Report *report = diff->reports[side];
-        double total = diff->unit == WEIGHT_RELATIVE ? 1 : report->weight;
 
-        change.amounts[side] = shares[side] * total;
-        variance += report_counts_samples(report)
-                        ? change.amounts[side] * total / (double)report->samples
-                        : NAN;
-    }
-    change.noise = NOISE_DEVIATIONS * sqrt(variance);
-    return change;
-}
+        for (guint i = 0; i < report->flows->len; i++) {
+            const Flow *flow = &g_array_index(report->flows, Flow, i);
 
-static void add_place(Diff *diff, const DiffPlace *old, const DiffPlace *new)
-{
-    const DiffPlace *places[] = { [SIDE_OLD] = old, [SIDE_NEW] = new };
-    PlaceChange row = { .change = change_of(diff, old ? old->share : 0, new ? new->share : 0),
-                        .sites = { NO_ID, NO_ID } };
-
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        if (places[side]) {
-            row.sites[side] = places[side]->site;
-            row.causes[side] = cause_largest(places[side]->cause_shares);
-            row.is_object = places[side]->is_object;
+            add_credit(credits.of[side], flow->landed, flow->cause, flow->share);
         }
+        add_credit(credits.of[side], NO_ID, UNATTRIBUTED_ROW, report->unattributed_share);
     }
-    g_array_append_val(diff->places, row);
+
+    g_autofree Change *changes = noise_compare_rows(noise, credits.of, ROW_COUNT);
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (changes[cause].amounts[SIDE_OLD] + changes[cause].amounts[SIDE_NEW] > 0)
+            g_array_append_vals(diff->causes, &(CauseChange){ changes[cause], cause }, 1);
+    diff->unattributed = changes[UNATTRIBUTED_ROW];
 }
 
-// Pairs off what matches in this way, and leaves NULL in its stead. Of places with one key, the
-// most blamed on each side are paired.
-static void match_places(Diff *diff, GPtrArray *const *unmatched, Match match)
-{
-    g_autoptr(GHashTable) slots = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (guint i = unmatched[SIDE_NEW]->len; i--;) {
-        const DiffPlace *new = unmatched[SIDE_NEW]->pdata[i];
-
-        if (new &&new->keys[match])
-            g_hash_table_insert(slots, new->keys[match], &unmatched[SIDE_NEW]->pdata[i]);
-    }
-    for (guint i = 0; i < unmatched[SIDE_OLD]->len; i++) {
-        const DiffPlace *old = unmatched[SIDE_OLD]->pdata[i];
-        gpointer *slot =
-            old && old->keys[match] ? g_hash_table_lookup(slots, old->keys[match]) : NULL;
-
-        if (slot && *slot) {
-            add_place(diff, old, *slot);
-            unmatched[SIDE_OLD]->pdata[i] = *slot = NULL;
-        }
-    }
-}
-
-static GPtrArray *borrow(const GPtrArray *places)
-{
-    GPtrArray *copy = g_ptr_array_sized_new(places->len);
-
-    g_ptr_array_extend(copy, (GPtrArray *)places, NULL, NULL);
-    return copy;
-}
-
-static void compare_places(Diff *diff)
-{
-    const Report *old = diff->reports[SIDE_OLD], *new = diff->reports[SIDE_NEW];
-    g_autoptr(GPtrArray) old_places = diff_places(old, new->profile), gone = borrow(old_places);
-    g_autoptr(GPtrArray) new_places = diff_places(new, old->profile), added = borrow(new_places);
-
-    for (Match match = 0; match < MATCH_COUNT; match++)
-        match_places(diff, (GPtrArray *[]){ gone, added }, match);
-    for (guint i = 0; i < gone->len; i++)
-        if (gone->pdata[i])
-            add_place(diff, gone->pdata[i], NULL);
-    for (guint i = 0; i < added->len; i++)
-        if (added->pdata[i])
-            add_place(diff, NULL, added->pdata[i]);
-}
-
-static void compare_causes(Diff *diff)
-{
-    double shares[SIDE_COUNT][CAUSE_COUNT] = { 0 };
-
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        const GArray *flows = diff->reports[side]->flows;
-
-        for (guint i = 0; i < flows->len; i++)
-            shares[side][g_array_index(flows, Flow, i).cause] +=
-                g_array_index(flows, Flow, i).share;
-    }
-    for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        CauseChange row = { change_of(diff, shares[SIDE_OLD][cause], shares[SIDE_NEW][cause]),
-                            cause };
-
-        if (shares[SIDE_OLD][cause] + shares[SIDE_NEW][cause] > 0)
-            g_array_append_val(diff->causes, row);
-    }
-}
-
-// Both kinds of row start with their Change.
+// Every kind of row starts with its Change.
 static int compare_changes(gconstpointer a, gconstpointer b)
 {
     const Change *one = a, *other = b;
@@ -142,52 +184,16 @@ static WeightUnit common_unit(const Report *old, const Report *new)
     return unit;
 }
 
-// Under one name, a program may have been rewritten line by line. Under two, sharing a function
-// called main means nothing.
-static bool are_related(const Report *old, const Report *new)
-{
-    bool by_line = g_strcmp0(old->profile->run.program, new->profile->run.program);
-
-    return diff_shared_blame(old, new->profile, by_line) >= LEAST_SHARED_BLAME ||
-           diff_shared_blame(new, old->profile, by_line) >= LEAST_SHARED_BLAME;
-}
-
-static const char *arguments_of(const Run *run)
-{
-    return run->command ? strchrnul(run->command, ' ') : NULL;
-}
-
-static bool differ(const char *one, const char *other)
-{
-    return one && other && !g_str_equal(one, other);
-}
-
-static void warn_if(Diff *diff, bool condition, const char *warning)
-{
-    if (condition)
-        g_ptr_array_add(diff->warnings, g_strdup(warning));
-}
-
 static void add_warnings(Diff *diff)
 {
-    const Report *old = diff->reports[SIDE_OLD], *new = diff->reports[SIDE_NEW];
-    const Run *old_run = &old->profile->run, *new_run = &new->profile->run;
-
-    warn_if(diff, !are_related(old, new),
-            "The two profiles look unrelated: little of the hot code of either is in the other.");
-    warn_if(diff, differ(arguments_of(old_run), arguments_of(new_run)),
-            "The two runs had different arguments, so they may have done different work.");
-    warn_if(diff, differ(old_run->cpu_name, new_run->cpu_name),
-            "The two runs were on different kinds of CPU.");
-    warn_if(diff, !old->windows != !new->windows,
-            "Only one profile has trace windows, which alone can move blame and change causes.");
-    warn_if(diff, diff->unit == WEIGHT_RELATIVE,
-            "The two profiles have no unit in common, so this compares shares and not time.");
-    for (Side side = 0; side < SIDE_COUNT; side++)
-        for (guint i = 0; i < diff->reports[side]->warnings->len; i++)
-            g_ptr_array_add(diff->warnings,
-                            g_strconcat(side == SIDE_OLD ? "Old profile: " : "New profile: ",
-                                        diff->reports[side]->warnings->pdata[i], NULL));
+    if (!diff->reports[SIDE_OLD]->windows != !diff->reports[SIDE_NEW]->windows)
+        g_ptr_array_add(diff->warnings, g_strdup("Only one profile has trace windows, which alone "
+                                                 "can move blame and change causes."));
+    if (diff->unit == WEIGHT_RELATIVE)
+        g_ptr_array_add(
+            diff->warnings,
+            g_strdup(
+                "The two profiles have no unit in common, so this compares shares and not time."));
 }
 
 Diff *diff_new(const Report *old, const Report *new, GError **error)
@@ -201,13 +207,17 @@ Diff *diff_new(const Report *old, const Report *new, GError **error)
     Diff *diff = g_new(Diff, 1);
     *diff = (Diff){ .reports = { old, new },
                     .unit = common_unit(old, new),
-                    .places = g_array_new(false, false, sizeof(PlaceChange)),
-                    .causes = g_array_new(false, false, sizeof(CauseChange)),
-                    .warnings = g_ptr_array_new_with_free_func(g_free) };
-    diff->total = change_of(diff, 1, 1);
-    diff->unattributed = change_of(diff, old->unattributed_share, new->unattributed_share);
-    compare_places(diff);
-    compare_causes(diff);
+                    .hotspots = g_array_new(false, true, sizeof(HotspotChange)),
+                    .places = g_array_new(false, true, sizeof(PlaceChange)),
+                    .causes = g_array_new(false, false, sizeof(CauseChange)) };
+
+    g_autoptr(Noise) noise = noise_new(diff->reports, diff->unit);
+    diff->total = noise_compare_totals(noise);
+    diff->warnings = diff_warnings(diff->reports);
+    compare_hotspots(diff, noise);
+    compare_places(diff, noise);
+    compare_causes(diff, noise);
+    g_array_sort(diff->hotspots, compare_changes);
     g_array_sort(diff->places, compare_changes);
     g_array_sort(diff->causes, compare_changes);
     add_warnings(diff);
@@ -216,6 +226,7 @@ Diff *diff_new(const Report *old, const Report *new, GError **error)
 
 void diff_free(Diff *diff)
 {
+    g_array_unref(diff->hotspots);
     g_array_unref(diff->places);
     g_array_unref(diff->causes);
     g_ptr_array_unref(diff->warnings);

@@ -1,19 +1,15 @@
-// Compares two Reports, as of a program before and after a change and a rebuild.
-//
-// Noise is that of sampling alone: two standard deviations, taking each count of samples to be
-// Poisson. It says nothing of how much one run differs from the next on a busy machine.
+// Compares the samples of two Reports, as of a program before and after a change and a rebuild.
 #pragma once
 
-#include "report/weight.h"
-
-typedef enum { SIDE_OLD, SIDE_NEW, SIDE_COUNT } Side;
+#include "analysis/diff/noise.h"
+#include "report/hotspot.h"
 
 typedef struct {
-    double amounts[SIDE_COUNT]; // in the Diff's unit
-    double noise;               // NAN if a side does not count its samples
-} Change;
+    Change change;
+    const Hotspot *hotspots[SIDE_COUNT]; // NULL on a side that lacks it
+} HotspotChange;
 
-// The findings at one place: a source line, or a function or object where less is known.
+// The findings at one place (analysis/diff/places.h).
 typedef struct {
     Change change;
     SiteId sites[SIDE_COUNT]; // its main culprit; NO_ID on a side where it has no blame
@@ -26,12 +22,14 @@ typedef struct {
     Cause cause;
 } CauseChange;
 
+// In each table, the largest change comes first.
 typedef struct {
     const Report *reports[SIDE_COUNT]; // not owned
     WeightUnit unit;                   // for WEIGHT_RELATIVE, amounts are shares
     Change total, unattributed;
-    GArray *places;      // PlaceChange, the largest change first
-    GArray *causes;      // CauseChange, likewise
+    GArray *hotspots;    // HotspotChange
+    GArray *places;      // PlaceChange
+    GArray *causes;      // CauseChange
     GPtrArray *warnings; // char *
 } Diff;
 

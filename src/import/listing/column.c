@@ -57,7 +57,6 @@ static FigureColumn read_column(const Section *section, const Row *fullest, size
 {
     FigureColumn column = { g_new0(double, section->entries->len),
                             .kind = kind_of_column(section, fullest, index) };
-    bool before_bars = !section->is_table;
 
     for (guint i = 0; i < section->entries->len; i++) {
         const Row *row = &section_entry(section, i)->row;
@@ -65,15 +64,14 @@ static FigureColumn read_column(const Section *section, const Row *fullest, size
 
         if (!figure || figure->value <= 0)
             continue;
-        column.is_percent |= figure->has_percent_sign;
-        before_bars &= row->has_bar;
+        column.is_percent |= figure->has_percent_sign ||
+                             (column.kind == FIGURE_FRACTION && row->has_bar && !section->is_table);
         bool grouped = figure->kind == FIGURE_AMBIGUOUS && column.kind == FIGURE_WHOLE;
         double value = column.values[i] = figure->value * (grouped ? THOUSAND : 1);
         column.least = column.sum > 0 ? MIN(column.least, value) : value;
         column.sum += value;
         column.peak = value > column.values[column.peak] ? i : column.peak;
     }
-    column.is_percent |= column.kind == FIGURE_FRACTION && before_bars;
     return column;
 }
 

@@ -1,27 +1,64 @@
 #include "import/listing/row.h"
 
 #include "import/listing/kind.h"
-#include "import/listing/scanner.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
+#define TAB_POSITIONS 1000 // a figure in a later field comes after any in an earlier one
+#define TRAILING_POSITIONS (1u << 30)
+#define WIDE_GAP "            " // more than any tool puts after a mnemonic
+
+// What a lenient scan passed over, apart from cells between bars. It passes over only one.
+typedef enum {
+    STRAY_NONE,
+    STRAY_SEPARATOR, // one character, such as a bar that came out as a letter
+    STRAY_WORD,      // a column that some option of the tool adds
+} Stray;
+
+typedef struct {
+    Row *row;
+    GStringChunk *strings;
+    Assembler *assembler;
+    const char *line, *at;
+    const char *margin; // the bar, or else the start of the line
+    const char *code;   // the bytes, or NULL
+    uint32_t tabs;
+    Figure maybe_byte; // a lone printed byte, if it could also be a count
+    bool is_lenient;   // it passes over text that is no known part of a row
+    Stray stray;
+} RowScanner;
+
+// Arrows, box lines and geometric shapes: U+2180 to U+2BFF.
+static bool is_drawing(const char *at)
+{
+    return (uint8_t)at[0] == 0xe2 && (uint8_t)at[1] >= 0x86 && (uint8_t)at[1] <= 0xaf;
+}
 
 static bool ends_cell(const char *at)
 {
-    return !*at || strchr(" \t|:", *at) || scanner_is_drawing(at);
+    return !*at || strchr(" \t|:", *at) || is_drawing(at);
+}
+
+// Columns of figures line up on the right, or are counted by tabs.
+static void add_figure(RowScanner *reader, Figure figure, const char *end, bool trailing)
+{
+    Row *row = reader->row;
+
+    if (row->figure_count == ROW_MAX_FIGURES)
+        return;
+    figure.position = reader->tabs ? reader->tabs * TAB_POSITIONS : (uint32_t)(end - reader->line);
+    figure.position += trailing ? TRAILING_POSITIONS : 0;
+    row->figures[row->figure_count++] = figure;
+    row->leading_count += !trailing;
 }
 
 // A bar that opens a line, or that follows the address, has no figures to close.
-static bool may_be_bar(const RowScanner *reader)
-{
-    return !reader->row->has_address &&
-           (reader->row->figure_count || reader->at - reader->line > 3);
-}
-
 static bool is_bar(const RowScanner *reader)
 {
     const char *at = reader->at;
 
-    return (*at == ':' || *at == '|' || g_str_has_prefix(at, "│")) && may_be_bar(reader);
+    if (*at != ':' && *at != '|' && !g_str_has_prefix(at, "│"))
+        return false;
+    return !reader->row->has_address && (reader->row->figure_count || at - reader->line > 3);
 }
 
 // gdb's `<main+12>:`, which may nest.
@@ -43,7 +80,7 @@ static bool read_mark(RowScanner *reader)
         (*at == '.' && !ends_cell(at + 1)))
         return false;
     if (*at == '.') // pprof's zero
-        scanner_add_figure(reader, (Figure){ 0 }, at + 1, false);
+        add_figure(reader, (Figure){ 0 }, at + 1, false);
     if (!reader->row->has_bar && is_bar(reader)) {
         reader->row->has_bar = true;
         reader->margin = at;
@@ -121,7 +158,7 @@ static bool read_figure(RowScanner *reader)
     if (!end)
         return false;
     if (!reader->row->has_bar)
-        scanner_add_figure(reader, figure, end, false);
+        add_figure(reader, figure, end, false);
     else if (figure.kind == FIGURE_WHOLE && figure.value < UINT32_MAX)
         reader->row->source_line = (uint32_t)figure.value;
     reader->at = end;
@@ -179,10 +216,6 @@ static bool skip_stray(RowScanner *reader)
         return false;
     size_t length = strchr(";#\"", *at) ? 1 : strcspn(at, " \t");
     reader->stray = length == 1 ? STRAY_SEPARATOR : STRAY_WORD;
-    if (length == 1 && g_ascii_isalpha(*at) && !reader->row->has_bar && may_be_bar(reader)) {
-        reader->row->has_bar = true;
-        reader->margin = at;
-    }
     reader->at += length;
     return true;
 }
@@ -192,6 +225,110 @@ static bool read_leading_part(RowScanner *reader)
     return read_mark(reader) || read_address(reader) ||
            (!starts_source(reader) && read_bytes(reader)) || read_figure(reader) ||
            read_label(reader) || (reader->is_lenient && (skip_cell(reader) || skip_stray(reader)));
+}
+
+// The TUI's scroll bar, in whatever encoding: one word of signs, far out at the end.
+static bool is_scroll_bar(const char *at)
+{
+    if (!g_str_has_prefix(at, WIDE_GAP) || at[strlen(WIDE_GAP)] == ' ')
+        return false;
+    for (at += strlen(WIDE_GAP); *at & 0x80 || *at == '?';)
+        at++;
+    return !*at;
+}
+
+static bool starts_comment(const char *text, const char *at)
+{
+    static const char *const starts[] = { "#", "//", "/*", "<=", "<-", "<<<", "|", " : ", "!" };
+    bool after_space = at == text || at[-1] == ' ' || at[-1] == '\t' || *at == ' ';
+
+    if (*at == ';') // not Go's `REP; MOVSQ`
+        return after_space || g_ascii_strncasecmp(text, "rep", 3) != 0 || at - text > 5;
+    for (size_t i = 0; after_space && i < G_N_ELEMENTS(starts); i++)
+        if (*at == *starts[i] && strncmp(at, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return is_drawing(at) || is_scroll_bar(at);
+}
+
+// A whole number is an operand unless it stands apart.
+static bool stands_apart(const RowScanner *reader, const char *operands, const char *at)
+{
+    if (at > operands)
+        return at[-1] == '\t' || (at[-2] == ' ' && at[-3] != ',');
+    // Straight after the mnemonic: in a table, or in a column that is far out.
+    return at[-1] == '\t'
+               ? strchr(at, '\t') || (reader->row->has_address && reader->tabs > 1 &&
+                                      (!reader->row->printed.count || reader->maybe_byte.position))
+               : g_strstr_len(reader->at, at - reader->at, WIDE_GAP) != NULL;
+}
+
+static bool starts_figures(const RowScanner *reader, const char *operands, const char *at)
+{
+    Figure figure;
+
+    return g_ascii_isspace(at[-1]) && figure_parse(at, &figure) &&
+           (stands_apart(reader, operands, at) || (figure.kind != FIGURE_WHOLE && at[-2] != ','));
+}
+
+// Reads from `start`, but counts the tabs within the instruction too.
+static void read_trailing_figures(RowScanner *reader, const char *start)
+{
+    for (const char *at = reader->at; *at && !starts_comment(reader->at, at);) {
+        Figure figure;
+        bool may_start = at >= start && g_ascii_isspace(at[-1]);
+        const char *end = may_start ? figure_parse(at, &figure) : NULL;
+
+        if (end)
+            add_figure(reader, figure, end, true);
+        reader->tabs += *at == '\t';
+        at = end ?: at + 1;
+    }
+}
+
+// Squeezes white space, and drops the marks that point at or stress an instruction.
+static const char *copy_instruction(const RowScanner *reader, const char *end)
+{
+    char *text = g_string_chunk_insert_len(reader->strings, reader->at, end - reader->at),
+         *to = text;
+
+    for (char *at = text; reader->is_lenient && *at && *at != '<'; at++)
+        if (*at & 0x80 || strchr("\\|!?\"", *at)) // no x86 syntax has these
+            *at = ' ';
+    for (const char *from = text; *from; from++)
+        if (!g_ascii_isspace(*from) || !g_ascii_isspace(from[1]))
+            *to++ = (char)(*from == '\t' ? ' ' : *from);
+    while (to > text &&
+           (strchr(" *`", to[-1]) || (to[-1] == '>' && to - text > 1 && to[-2] == ' ')))
+        to--;
+    *to = '\0';
+    return text;
+}
+
+// People who retype a listing put its percentages in comments.
+static void read_figure_in_comment(RowScanner *reader, const char *comment)
+{
+    Figure figure;
+    const char *end = figure_parse(comment + strspn(comment, ";#/*<=- \t"), &figure);
+
+    if (end && end[-1] == '%' && *reader->row->text && !reader->row->figure_count)
+        add_figure(reader, figure, end, true);
+}
+
+static void read_instruction(RowScanner *reader)
+{
+    const char *operands = assemble_operand_text(reader->at), *end = reader->at;
+
+    for (; *end && !starts_comment(reader->at, end); end++) {
+        if (end >= operands && end - reader->at > 2 && g_ascii_isdigit(*end) &&
+            starts_figures(reader, operands, end)) {
+            read_trailing_figures(reader, end);
+            break;
+        }
+    }
+    reader->row->text = copy_instruction(reader, end);
+    reader->row->comment = end;
+    read_figure_in_comment(reader, end);
+    reader->row->code = assemble(reader->assembler, reader->row->text);
 }
 
 static void settle_lone_byte(RowScanner *reader)
@@ -204,8 +341,7 @@ static void settle_lone_byte(RowScanner *reader)
     row->printed.count = 0;
     reader->code = NULL;
     if (row->figure_count == row->leading_count)
-        scanner_add_figure(reader, reader->maybe_byte, reader->line + reader->maybe_byte.position,
-                           false);
+        add_figure(reader, reader->maybe_byte, reader->line + reader->maybe_byte.position, false);
     else
         row->source_line = (uint32_t)reader->maybe_byte.value;
 }
@@ -216,7 +352,7 @@ static void scan(RowScanner *reader)
 
     while (read_leading_part(reader))
         continue;
-    scanner_read_instruction(reader);
+    read_instruction(reader);
     settle_lone_byte(reader);
     row->indent = (uint32_t)g_utf8_pointer_to_offset(reader->margin, reader->code ?: reader->at);
     row->kind = kind_of_row(row, reader->line);
@@ -235,8 +371,7 @@ static bool is_convincing(const RowScanner *reader)
         return false;
     if (reader->stray == STRAY_WORD)
         return row->leading_count && is_placed;
-    return row->leading_count || row->has_address ||
-           (row->has_bar && (!reader->stray || g_ascii_isalpha(*reader->margin)));
+    return row->leading_count || (reader->stray ? row->has_address : is_placed);
 }
 
 // A row that does not assemble as it stands is scanned again, leniently.

@@ -8,6 +8,7 @@
 #include "target/signals.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,9 +19,10 @@ struct Rerun {
     char *const *argv;
     Inherited *inherited;
     char *obstacle;
-    int original; // standard input, while a pipe stands in for it; else -1
-    int copy;     // of what came from there
-    int sink;     // the pipe that discards output; -1 until it is needed
+    struct rlimit file_limit; // as the first run had it; unskid raises its own
+    int original;             // standard input, while a pipe stands in for it; else -1
+    int copy;                 // of what came from there
+    int sink;                 // the pipe that discards output; -1 until it is needed
     Relay *input, *output;
 };
 
@@ -44,6 +46,7 @@ Rerun *rerun_new(char *const *argv, GError **error)
     struct stat input;
 
     *rerun = (Rerun){ argv, inherited_new(argv), .original = -1, .copy = -1, .sink = -1 };
+    getrlimit(RLIMIT_NOFILE, &rerun->file_limit);
     rerun->obstacle = inherited_find_obstacle(rerun->inherited);
     if (rerun->obstacle || fstat(STDIN_FILENO, &input) ||
         !(S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
@@ -140,6 +143,8 @@ Launch *rerun_launch(Rerun *rerun, GError **error)
     for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++)
         saved[stream] = divert(stream, rerun->sink);
     Launch *launch = launch_new(rerun->argv, error);
+    if (launch)
+        prlimit(launch_pid(launch), RLIMIT_NOFILE, &rerun->file_limit, NULL);
     for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++) {
         if (saved[stream] >= 0) {
             dup2(saved[stream], stream);

@@ -15,7 +15,7 @@ Rerun *rerun_new(char *const *argv, GError **error);
 void rerun_free(Rerun *rerun);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rerun, rerun_free)
 
-// Call it after each run, just before its Launch is freed.
+// Call it after each run, and again just before its Launch is freed if that is much later.
 void rerun_end_run(Rerun *rerun, const Launch *launch, int wait_status);
 // A clause that says why the program must not run again, or NULL. Some reasons are known before
 // the first run, and others only after one.

@@ -242,6 +242,7 @@ static void write_run(JsonWriter *writer, const View *view)
     json_writer_member(writer, "command", json_text(run->command));
     json_writer_member(writer, "sampler", json_text(run->sampler));
     json_writer_member(writer, "cpu_ns", json_nonzero(run->cpu_ns));
+    json_writer_member(writer, "runs", json_count(profile_run_count(view->profile)));
     json_writer_member(writer, "wall_ns", json_nonzero(run->wall_ns));
     json_writer_member(writer, "events", events_json(view->profile));
     json_writer_member(writer, "event", json_text(view->report->event_name));

@@ -127,6 +127,18 @@ static GArray *leading_sites(const View *view, WorkKind kind)
                             MIN(sites->len, view->options.top ? view->options.top : DEFAULT_SITES));
 }
 
+// A library's debug information names the macro or inner wrapper that holds an instruction, such as
+// __brk_call. Its symbol is the name that the program called.
+static char *label_site(const View *view, SiteId site)
+{
+    const Object *object = place_object(view->profile, site);
+    const char *name = profile_function_name(view->profile, site);
+
+    if (!name || object->kind != OBJECT_FILE || !strstr(place_base_name(object->path), ".so"))
+        return place_site_label(view->profile, site);
+    return place_level_label(view->profile, site, (Place){ .function = name });
+}
+
 static void add_sites(Page *page, const View *view, WorkKind kind, const char *title)
 {
     enum { CODE_COLUMNS = 34 };
@@ -138,7 +150,7 @@ static void add_sites(Page *page, const View *view, WorkKind kind, const char *t
     page_line(page, STYLE_STRONG, "%s: %s", title, units_count(counted->total.of[kind]).text);
     for (guint i = 0; i < sites->len; i++) {
         SiteId site = g_array_index(sites, SiteShare, i).site;
-        g_autofree char *label = place_site_label(view->profile, site);
+        g_autofree char *label = label_site(view, site);
 
         page_add(page, STYLE_PLAIN, "%*s  ", width,
                  units_count(counted->of_site[site].of[kind]).text);
