@@ -110,6 +110,8 @@ static char *advice_of(const Report *report, const Hotspot *hotspot)
         return g_strdup(activity_advice(hotspot->activity));
     if (hotspot_has_culprit(hotspot))
         return g_strdup(hotspot_main_finding(report, hotspot)->advice);
+    if (hotspot->kind == HOTSPOT_FUNCTION && !hotspot_is_library_call(hotspot))
+        return g_strdup("Build with -g to see its lines, or read its code with `unskid annotate`.");
     if (hotspot_is_library_call(hotspot) && !is_kernel_time) {
         g_autofree char *callee =
             function_share_label(report->profile, function_in(hotspot->callees, 0));

@@ -136,6 +136,15 @@ static double list_level(const View *view, size_t level, GString *list)
     return share;
 }
 
+// Without lines, the hotspots are functions already.
+static bool has_lines(const View *view, guint shown)
+{
+    for (guint i = 0; i < shown; i++)
+        if (view_hotspot(view, i)->kind == HOTSPOT_LINE)
+            return true;
+    return false;
+}
+
 static void add_verdict(Page *page, const View *view, guint shown, double share, const char *level)
 {
     g_autofree char *coarser =
@@ -163,6 +172,8 @@ void text_add_flatness(Page *page, const View *view, guint shown)
 
         if (steep_level && levels[level].group == group_by_file)
             break;
+        if (levels[level].group == group_by_function && !has_lines(view, shown))
+            continue;
         if (list_level(view, level, list) >= enough && !steep_level)
             steep_level = levels[level].name;
         if (list->len)
