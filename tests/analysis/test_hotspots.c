@@ -1,5 +1,6 @@
 // Hotspots and call trees, from made-up code whose samples are all exact.
 #include "analysis/analyse.h"
+#include "profile/trace.h"
 #include "report/call_tree.h"
 #include "report/hotspot.h"
 #include "support/code.h"
@@ -15,21 +16,26 @@ static Profile *new_profile(void)
     return profile;
 }
 
-// A function of three divides. Returns its first site.
-static SiteId add_function(Profile *profile, const char *binary, const char *name)
+// Returns the function's first site.
+static SiteId add_code(Profile *profile, const char *binary, const char *name, const char *hex)
 {
-    SiteId first = code_add(profile, "48f7f1 48f7f3 48f7f6");
+    SiteId first = code_add(profile, hex);
     const Site *site = profile_site(profile, first);
     ObjectId object = 0;
 
     profile_object(profile, site->object)->path = profile_intern(profile, binary);
     while (!g_str_equal(profile_object(profile, object)->path, binary))
         object++;
-    *profile_function(profile, site->function) =
-        (Function){ object, CODE_ELF_ADDR, 9, profile_intern(profile, name) };
-    for (SiteId each = first; each < first + 3; each++)
+    profile_function(profile, site->function)->object = object;
+    profile_function(profile, site->function)->name = profile_intern(profile, name);
+    for (SiteId each = first; each < profile->sites->len; each++)
         profile_site(profile, each)->object = object;
     return first;
+}
+
+static SiteId add_function(Profile *profile, const char *binary, const char *name)
+{
+    return add_code(profile, binary, name, "48f7f1 48f7f3 48f7f6"); // three divides
 }
 
 // Adds a level to the site's source, inlined into the level that it had.
@@ -107,6 +113,72 @@ static void test_a_library_finding_is_divided_among_the_lines_that_call_it(void)
     g_assert_cmpuint(hotspot_part(expect_line(report, 1, 10, 0.25), 0)->finding, ==, 0);
     g_assert_cmpuint(hotspot_part(first, 0)->culprit, ==, inner);
     g_assert_cmpstr(g_array_index(first->workers, FunctionShare, 0).name, ==, "malloc");
+}
+
+static void test_a_finding_lists_each_calling_line_once(void)
+{
+    g_autoptr(Profile) profile = new_profile();
+    SiteId own = add_function(profile, "/app", "main");
+    SiteId template = add_function(profile, "/app", "sort");
+
+    for (SiteId call = 0; call < 3; call++) {
+        add_line(profile, own + call, "main", "/src/app.c", call ? 20 : 10);
+        SAMPLE(profile, call ? 300 : 400, own + call, template);
+    }
+    add_line(profile, template, "sort", "/usr/include/c++/12/bits/stl_algo.h", 9);
+
+    g_autoptr(Report) report = report_of(profile);
+    const GArray *callers = ((Finding *)report->findings->pdata[0])->callers;
+    g_assert_cmpuint(callers->len, ==, 2);
+    assert_share(g_array_index(callers, SiteShare, 0).share, 0.6);
+    g_assert_cmpuint(g_array_index(callers, SiteShare, 1).site, ==, own);
+}
+
+// Adds a window in which the thread makes each of the calls, and locks the word at its address.
+static void add_locking_window(Profile *profile, ThreadId thread, SiteId calls, SiteId locking,
+                               const uint64_t addresses[3])
+{
+    g_autoptr(Trace) trace = trace_new();
+
+    for (SiteId i = 0; i < 3; i++) {
+        const Step steps[] = { { calls + i, 1, STEP_TAKEN },
+                               { locking, 1, 0 },
+                               { locking + 1, 1, STEP_TAKEN } };
+        const Access accesses[] = { { 0x7000, 8, ACCESS_STORE },
+                                    { addresses[i], 4, ACCESS_LOAD | ACCESS_STORE },
+                                    { 0x7000, 8, ACCESS_LOAD } };
+
+        g_array_append_vals(trace->steps, steps, 3);
+        g_array_append_vals(trace->accesses, accesses, 3);
+    }
+    profile_add_window(profile,
+                       (Window){ thread, .stack = NO_ID, .span_ns = 1000000, .step_count = 9,
+                                 .syscall = -1, .trace = trace_pack(trace) });
+}
+
+static void test_the_lines_that_use_one_shared_lock_are_one_hotspot(void)
+{
+    g_autoptr(Profile) profile = new_profile();
+    SiteId calls = add_code(profile, "/app", "work", "ffd0 ffd0 ffd0");
+    SiteId locking = add_code(profile, LIBC, "pthread_mutex_lock", "f0ff07 c3");
+
+    for (SiteId i = 0; i < 3; i++) {
+        add_line(profile, calls + i, "work", "/src/app.c", 10 + i);
+        SAMPLE(profile, i ? 300 : 400, calls + i, locking);
+    }
+    for (ThreadId thread = 0; thread < 2; thread++) {
+        profile_add_thread(profile, (Thread){ 1, 1 + (int32_t)thread, NULL });
+        add_locking_window(profile, thread, calls, locking,
+                           (uint64_t[]){ 0x9000 + 0x100 * thread, 0x5000, 0x5000 });
+    }
+    profile_add_region(profile, (Region){ 0, 0x5000, 0x5028, REGION_VARIABLE, "big_lock", false });
+
+    g_autoptr(Report) report = report_of(profile);
+    const Hotspot *shared = expect_line(report, 0, 11, 0.6);
+    g_assert_cmpint(shared->pattern, ==, PATTERN_LOCK_CONTENTION);
+    g_assert_cmpstr(shared->lock_variable, ==, "big_lock");
+    g_assert_cmpuint(shared->lock_lines->len, ==, 2);
+    g_assert_cmpuint(expect_line(report, 1, 10, 0.4)->lock_lines->len, ==, 0);
 }
 
 static void test_inlined_library_code_goes_to_the_innermost_own_line(void)
@@ -267,5 +339,7 @@ int main(int argc, char **argv)
                     test_a_collector_is_one_hotspot_unless_own_code_calls_it);
     g_test_add_func("/hotspots/top-down", test_a_top_down_tree_joins_the_calls_to_one_function);
     g_test_add_func("/hotspots/bottom-up", test_a_bottom_up_tree_counts_recursion_once);
+    g_test_add_func("/hotspots/callers", test_a_finding_lists_each_calling_line_once);
+    g_test_add_func("/hotspots/lock", test_the_lines_that_use_one_shared_lock_are_one_hotspot);
     return g_test_run();
 }

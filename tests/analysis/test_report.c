@@ -106,24 +106,6 @@ static void test_system_calls_from_one_template_stay_apart(void)
     g_assert_cmpuint(scene_expect(scene, 1, CAUSE_SYSCALL)->culprits->len, ==, 1);
 }
 
-static void test_a_library_culprit_names_the_line_that_called(void)
-{
-    g_autoptr(Scene) scene = scene_new("call 0; jmp 0");
-    SiteId library = code_add(scene->profile, "48f7f1 c3"); // div rcx; ret
-
-    set_line(scene, 0, 7);
-    for (int i = 0; i < 500; i++) {
-        scene_run(scene, 0, 0, (uint64_t[]){ DATA });
-        scene_run(scene, library, library + 1, (uint64_t[]){ DATA });
-        scene_run(scene, 1, 1, NULL);
-    }
-    scene_sample(scene, library + 1, SAMPLE_SKIDDED, 1000);
-    const Finding *finding = scene_expect(scene, library, CAUSE_DIVIDE);
-    g_assert_cmpuint(finding->callers->len, ==, 1);
-    g_assert_cmpuint(g_array_index(finding->callers, SiteShare, 0).site, ==, 0);
-    g_assert_cmpfloat_with_epsilon(g_array_index(finding->callers, SiteShare, 0).share, 1, 1e-9);
-}
-
 static void test_a_thread_is_chosen_by_id_or_name(void)
 {
     g_autoptr(Scene) scene = scene_new("mov [rdi], rax");
@@ -195,27 +177,6 @@ static void test_a_damaged_window_is_named(void)
     g_assert_cmpstr(error->message, ==, "window 1: the trace is damaged");
 }
 
-static void test_a_culprit_in_a_system_header_names_the_line_that_called(void)
-{
-    g_autoptr(Scene) scene = scene_new("call 0; jmp 0; div rcx; ret");
-    Profile *profile = scene->profile;
-
-    set_line(scene, 0, 7);
-    FileId header = profile_add_file(
-        profile, (SourceFile){ "/usr/include/c++/12/bits/stl_algo.h", NULL, SOURCE_READ });
-    profile_site(profile, 2)->frame = profile_site(profile, 3)->frame =
-        profile_add_frame(profile, (Frame){ "sort", header, 9, NO_ID });
-    for (int i = 0; i < 500; i++) {
-        scene_run(scene, 0, 0, (uint64_t[]){ DATA });
-        scene_run(scene, 2, 3, (uint64_t[]){ DATA });
-        scene_run(scene, 1, 1, NULL);
-    }
-    scene_sample(scene, 3, SAMPLE_SKIDDED, 1000);
-    const GArray *callers = scene_expect(scene, 2, CAUSE_DIVIDE)->callers;
-    g_assert_cmpuint(callers->len, ==, 1);
-    g_assert_cmpuint(g_array_index(callers, SiteShare, 0).site, ==, 0);
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -225,8 +186,6 @@ int main(int argc, char **argv)
     g_test_add_func("/report/interrupt-time-nobodys", test_interrupt_time_is_nobodys);
     g_test_add_func("/report/exact-samples-not", test_exact_samples_are_not_moved);
     g_test_add_func("/report/copies-one-line", test_copies_of_one_line_make_one_finding);
-    g_test_add_func("/report/library-culprit-names",
-                    test_a_library_culprit_names_the_line_that_called);
     g_test_add_func("/report/thread-chosen-id", test_a_thread_is_chosen_by_id_or_name);
     g_test_add_func("/report/twin-events-hybrid",
                     test_twin_events_of_a_hybrid_cpu_are_reported_together);
@@ -234,7 +193,5 @@ int main(int argc, char **argv)
     g_test_add_func("/report/damaged-window-named", test_a_damaged_window_is_named);
     g_test_add_func("/report/system-calls-apart", test_system_calls_from_one_template_stay_apart);
     g_test_add_func("/report/close-findings", test_each_group_of_close_findings_is_named);
-    g_test_add_func("/report/system-header",
-                    test_a_culprit_in_a_system_header_names_the_line_that_called);
     return g_test_run();
 }

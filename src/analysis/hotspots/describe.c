@@ -74,12 +74,28 @@ static void say_spread(GString *text, const Hotspot *hotspot)
         units_count(hotspot->parts->len).text, units_percent(hotspot_part(hotspot, 0)->share).text);
 }
 
+static GString *say_lock(GString *text, const Hotspot *hotspot)
+{
+    double in_kernel = hotspot->causes[CAUSE_SYSCALL];
+
+    say(text, "Several threads take %s%s, so its cache line moves between their cores.",
+        hotspot->lock_variable ? "the lock in " : "this lock",
+        hotspot->lock_variable ? hotspot->lock_variable : "");
+    if (in_kernel >= LEAST_NAMED_PART * hotspot->share)
+        say(text, "The kernel spends %s on putting them to sleep and waking them.",
+            units_percent(in_kernel).text);
+    say(text, "The time that they sleep is not CPU time, and is not counted.");
+    return text;
+}
+
 static char *explanation_of(const Report *report, const Hotspot *hotspot)
 {
     GString *text = g_string_new(NULL);
 
     if (hotspot->kind == HOTSPOT_ACTIVITY)
         say(text, "%s", activity_explanation(hotspot->activity));
+    if (hotspot->lock_lines->len)
+        return g_string_free(say_lock(text, hotspot), false);
     if (hotspot_has_culprit(hotspot))
         say(text, "%s", hotspot_main_finding(report, hotspot)->explanation);
     if (hotspot_part(hotspot, 0)->share < NEARLY_ALL * hotspot->share)
@@ -108,6 +124,8 @@ static char *advice_of(const Report *report, const Hotspot *hotspot)
 
     if (hotspot->kind == HOTSPOT_ACTIVITY)
         return g_strdup(activity_advice(hotspot->activity));
+    if (hotspot->lock_lines->len)
+        return g_strdup("Take the lock less often, or split the data among several locks.");
     if (hotspot_has_culprit(hotspot))
         return g_strdup(hotspot_main_finding(report, hotspot)->advice);
     if (hotspot->kind == HOTSPOT_FUNCTION && !hotspot_is_library_call(hotspot))

@@ -3,58 +3,22 @@
 #include "analysis/hotspots/charge.h"
 #include "analysis/hotspots/hotspots.h"
 #include "analysis/hotspots/locks.h"
+#include "analysis/hotspots/subtotals.h"
 #include "base/compare.h"
 #include "base/pair.h"
+#include "report/shares.h"
 
-// The blame that one hotspot has through one instruction or function.
-typedef struct {
-    uint32_t hotspot;
-    CodeLevel level;
-    double share;
-} Subtotal;
-
-typedef struct {
-    GArray *all;        // Subtotal, in the order first met
-    GHashTable *of_key; // index + 1
-} Subtotals;
+// Of a finding's callers.
+enum { MOST_CALLERS = 5 };
+#define LEAST_CALLER_PART 0.02
 
 typedef struct {
     Report *report;
     GHashTable *hotspot_of_key; // index + 1
     GHashTable *numbers;        // a function's name, or a file and line, to a number for it
-    Subtotals culprits, own_sites, callees, workers, callers, lock_lines;
+    Subtotals culprits, own_sites, callees, workers, callers, lock_lines; // of hotspots
+    Subtotals finding_callers;
 } Gathering;
-
-static Subtotals subtotals_new(void)
-{
-    return (Subtotals){ g_array_new(false, false, sizeof(Subtotal)),
-                        g_hash_table_new(pair_hash, NULL) };
-}
-
-static void subtotals_add(Subtotals *subtotals, uint32_t id, Subtotal amount)
-{
-    gpointer key = pair_key(amount.hotspot, id);
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(subtotals->of_key, key));
-
-    if (number)
-        g_array_index(subtotals->all, Subtotal, number - 1).share += amount.share;
-    else
-        g_hash_table_insert(subtotals->of_key, key,
-                            GUINT_TO_POINTER(g_array_append_val(subtotals->all, amount)->len));
-}
-
-static int by_subtotal(const void *a, const void *b)
-{
-    return compare_shares(((const Subtotal *)a)->share, ((const Subtotal *)b)->share);
-}
-
-// Ends the adding, and gives the Subtotal rows, largest first.
-static GArray *subtotals_finish(Subtotals *subtotals)
-{
-    g_hash_table_unref(subtotals->of_key);
-    g_array_sort(subtotals->all, by_subtotal);
-    return subtotals->all;
-}
 
 static uint32_t number_in(GHashTable *numbers, gconstpointer key)
 {
@@ -124,6 +88,19 @@ static void add_charge(Gathering *gathering, const Portion *portion, const Hotsp
     }
 }
 
+// Library code that was inlined into own code has no caller: its inlining says where it is.
+static void add_finding_caller(Gathering *gathering, const Portion *portion,
+                               const HotspotCharge *charge)
+{
+    const Profile *profile = gathering->report->profile;
+    uint32_t finding = report_blamed(gathering->report, portion->culprit)->finding;
+
+    if (charge->callee.site != NO_ID && profile_site(profile, charge->level.site)->function !=
+                                            profile_site(profile, portion->culprit)->function)
+        add_line(gathering, &gathering->finding_callers,
+                 (Subtotal){ finding, charge->level, portion->share });
+}
+
 static void add_portions(Gathering *gathering, const Analysis *analysis)
 {
     const Report *report = gathering->report;
@@ -139,6 +116,7 @@ static void add_portions(Gathering *gathering, const Analysis *analysis)
             HotspotCharge charge = charge_of(report, activities, call_path_of(paths, portion));
 
             add_charge(gathering, portion, &charge, locks_find(locks, &charge));
+            add_finding_caller(gathering, portion, &charge);
         }
     }
 }
@@ -150,7 +128,7 @@ static void fill_levels(Report *report, Subtotals *own_sites)
     for (guint i = rows->len; i--;) {
         const Subtotal *row = &g_array_index(rows, Subtotal, i);
 
-        ((Hotspot *)report->hotspots->pdata[row->hotspot])->level = row->level;
+        ((Hotspot *)report->hotspots->pdata[row->owner])->level = row->level;
     }
 }
 
@@ -172,7 +150,7 @@ static void fill_parts(Report *report, Subtotals *culprits)
         HotspotPart part = { report_blamed(report, row->level.site)->finding, row->level.site,
                              row->share };
 
-        g_array_append_val(((Hotspot *)report->hotspots->pdata[row->hotspot])->parts, part);
+        g_array_append_val(((Hotspot *)report->hotspots->pdata[row->owner])->parts, part);
     }
 }
 
@@ -183,11 +161,27 @@ static void fill_functions(Report *report, Subtotals *functions, size_t list_off
 
     for (guint i = 0; i < rows->len; i++) {
         const Subtotal *row = &g_array_index(rows, Subtotal, i);
-        Hotspot *hotspot = report->hotspots->pdata[row->hotspot];
+        Hotspot *hotspot = report->hotspots->pdata[row->owner];
         FunctionShare function = { code_level_function(report->profile, row->level),
                                    row->level.site, row->share, row->level.frame };
 
         g_array_append_val(G_STRUCT_MEMBER(GArray *, hotspot, list_offset), function);
+    }
+}
+
+static void fill_finding_callers(Report *report, Subtotals *callers)
+{
+    g_autoptr(GArray) rows = subtotals_finish(callers);
+
+    for (guint i = 0; i < report->findings->len; i++)
+        g_array_set_size(((Finding *)report->findings->pdata[i])->callers, 0);
+    for (guint i = 0; i < rows->len; i++) {
+        const Subtotal *row = &g_array_index(rows, Subtotal, i);
+        Finding *finding = report->findings->pdata[row->owner];
+        double part = MIN(row->share / finding->share, 1);
+
+        if (finding->callers->len < MOST_CALLERS && part >= LEAST_CALLER_PART)
+            shares_add(finding->callers, row->level.site, part);
     }
 }
 
@@ -201,13 +195,14 @@ void hotspots_gather(const Analysis *analysis)
     Report *report = analysis->report;
     g_autoptr(GHashTable) hotspot_of_key = g_hash_table_new(pair_hash, NULL);
     g_autoptr(GHashTable) numbers = g_hash_table_new(pair_hash, NULL);
-    Gathering gathering = { report,          hotspot_of_key,  numbers,
-                            subtotals_new(), subtotals_new(), subtotals_new(),
-                            subtotals_new(), subtotals_new(), subtotals_new() };
+    Gathering gathering = { report,          hotspot_of_key,  numbers,         subtotals_new(),
+                            subtotals_new(), subtotals_new(), subtotals_new(), subtotals_new(),
+                            subtotals_new(), subtotals_new() };
 
     add_portions(&gathering, analysis);
     fill_levels(report, &gathering.own_sites);
     fill_parts(report, &gathering.culprits);
+    fill_finding_callers(report, &gathering.finding_callers);
     fill_functions(report, &gathering.callees, offsetof(Hotspot, callees));
     fill_functions(report, &gathering.workers, offsetof(Hotspot, workers));
     fill_functions(report, &gathering.callers, offsetof(Hotspot, callers));
