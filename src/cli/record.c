@@ -30,7 +30,7 @@ static void summarise(const RecordOptions *options, const Profile *profile)
 
 static int run_record(char **words, GError **error)
 {
-    g_auto(RecordArgs) args = { 0 };
+    g_auto(RecordArgs) args = { .stacks = true };
     g_auto(ShowArgs) show = { 0 };
     g_autofree GOptionEntry *table = record_args_table(&args);
     const GOptionEntry sources[] = { show_source_map_option(&show), { 0 } };
@@ -51,7 +51,7 @@ static int run_record(char **words, GError **error)
 
 static int run_and_report(char **words, GError **error)
 {
-    g_auto(RecordArgs) args = { 0 };
+    g_auto(RecordArgs) args = { .stacks = true };
     g_auto(ShowArgs) show = { 0 };
     g_autofree GOptionEntry *table = record_args_table(&args);
     g_autofree GOptionEntry *views = show_options(&show);
@@ -81,7 +81,7 @@ const Command command_record = {
     .operands = "-- PROGRAM ARGS... | -p PID",
     .summary = "Record a program, or a running process, for later reports",
     .examples = "  unskid record -- ./server --port 8080\n"
-                "  unskid record -g -o before.data -- make -j2\n"
+                "  unskid record -o before.data -- make -j2\n"
                 "  unskid record -p 1234 --duration 10\n",
     .runs_program = true,
     .run = run_record,
@@ -90,7 +90,7 @@ const Command command_record = {
 const Command command_run = {
     .name = "run",
     .operands = "-- PROGRAM ARGS... | -p PID",
-    .summary = "Record a program, then report its culprits on standard error",
+    .summary = "Record a program, then report its hotspots on standard error",
     .examples = "  unskid run -- sqlite3 shop.db '.read report.sql'\n"
                 "  unskid run --delay 2 --top 3 -- ./server\n"
                 "  unskid run --format html --output report.html -- ./lookup\n",
