@@ -30,7 +30,7 @@ static void summarise(const RecordOptions *options, const Profile *profile)
 
 static int run_record(char **words, GError **error)
 {
-    g_auto(RecordArgs) args = { .stacks = true };
+    g_auto(RecordArgs) args = { 0 };
     g_auto(ShowArgs) show = { 0 };
     g_autofree GOptionEntry *table = record_args_table(&args);
     const GOptionEntry sources[] = { show_source_map_option(&show), { 0 } };
@@ -51,7 +51,7 @@ static int run_record(char **words, GError **error)
 
 static int run_and_report(char **words, GError **error)
 {
-    g_auto(RecordArgs) args = { .stacks = true };
+    g_auto(RecordArgs) args = { 0 };
     g_auto(ShowArgs) show = { 0 };
     g_autofree GOptionEntry *table = record_args_table(&args);
     g_autofree GOptionEntry *views = show_options(&show);

@@ -44,8 +44,10 @@ GOptionEntry *record_args_table(RecordArgs *args)
                                              "cache-misses, branch-misses, r81d0 and so on")),
         command_text_option("sampler", "NAME", &args->sampler,
                             "auto (the default), perf or ptrace"),
-        { "call-stacks", 'g', .arg_data = &args->stacks,
-          .description = "Keep each sample's call stack" },
+        { "call-stacks", 'g', .arg_data = &args->deep_stacks,
+          .description = "Keep deeper call stacks than the default, at half the rate" },
+        { "no-call-stacks", .arg_data = &args->no_stacks,
+          .description = "Keep no call stacks, so library time stays in the library" },
         command_text_option("delay", "SECONDS", &args->delay, "Leave out the start of the run"),
         { "no-trace", .arg_data = &args->no_trace,
           .description = "Take no trace windows: cheaper, but blame is only inferred" },
@@ -167,7 +169,9 @@ bool record_args_read(const RecordArgs *args, char *const *operands, RecordOptio
     *options = (RecordOptions){ .argv = operands[0] ? operands : NULL,
                                 .path = args->path ? args->path : "unskid.data",
                                 .events = args->events,
-                                .stacks = args->stacks,
+                                .stacks = args->no_stacks     ? STACKS_NONE
+                                          : args->deep_stacks ? STACKS_DEEP
+                                                              : STACKS_USUAL,
                                 .no_trace = args->no_trace,
                                 .count = args->count,
                                 .progress = terminal_progress() };

@@ -9,7 +9,7 @@ typedef struct {
     gboolean prove;
     char *repeat;
     char **prove_at, *prove_time, *prove_memory;
-    gboolean stacks, no_trace, count;
+    gboolean deep_stacks, no_stacks, no_trace, count;
 } RecordArgs;
 
 void record_args_clear(RecordArgs *args);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#define SAMPLE_STACK_BYTES (16 << 10)
 // Without perf's records, nothing says when a thread is renamed or a library replaced.
 #define REFRESH_NS (200 * NS_PER_MS)
 // Of /proc/PID/maps, which the kernel writes at about this many bytes in a quarter of a
@@ -118,8 +117,8 @@ static void post_sample(Observer *observer, const ThreadStop *thread_stop, uint6
     }
     if (thread_stop->kind == SAMPLE_SYSCALL)
         note.sample.runtime_addr -= SYSCALL_BYTES;
-    if (observer->setup.options->stacks)
-        note.stack_copy = stack_copy_take(thread_stop, SAMPLE_STACK_BYTES);
+    if (observer->setup.plan->stack_bytes)
+        note.stack_copy = stack_copy_take(thread_stop, observer->setup.plan->stack_bytes);
     notes_post(observer->setup.notes, note);
 }
 

@@ -12,7 +12,13 @@
 
 // Primes, so that samples do not keep step with a program's own timers.
 #define PERF_HZ 2003
-#define SLOW_HZ 997 // for samples that stop the thread or copy its stack, or are all the cost
+#define SLOW_HZ 997 // for samples that stop the thread or copy much stack, or are all the cost
+// 8 KiB held the whole stack for 90% of cc1's samples, and 95% of perl's, whose frames hold a
+// BUFSIZ buffer. This is that buffer and half as much again.
+#define USUAL_STACK_BYTES (12 << 10)
+#define DEEP_STACK_BYTES (48 << 10)
+// One thread unwinds the stacks of all CPUs, so on a larger host it gets fewer from each.
+#define MOST_CPUS_AT_FULL_RATE 16
 
 void plan_clear(Plan *plan)
 {
@@ -145,9 +151,15 @@ static bool choose_sampler(const RecordOptions *options, Plan *plan, GError **er
 // The kernel refuses a hardware event above its limit, and throttles a clock.
 static void choose_rate(const RecordOptions *options, Plan *plan)
 {
-    plan->frequency_hz = options->frequency_hz ? options->frequency_hz
-                         : plan->perf && !options->stacks && !options->no_trace ? PERF_HZ
-                                                                                : SLOW_HZ;
+    bool is_cheap = plan->perf && !options->no_trace &&
+                    (options->stacks == STACKS_NONE ||
+                     (options->stacks == STACKS_USUAL &&
+                      CPU_COUNT(&plan->host.online) <= MOST_CPUS_AT_FULL_RATE));
+
+    plan->stack_bytes = options->stacks == STACKS_USUAL  ? USUAL_STACK_BYTES
+                        : options->stacks == STACKS_DEEP ? DEEP_STACK_BYTES
+                                                         : 0;
+    plan->frequency_hz = options->frequency_hz ?: is_cheap ? PERF_HZ : SLOW_HZ;
     if (plan->perf)
         plan->frequency_hz = CLAMP(plan->host.perf_max_hz, 1, plan->frequency_hz);
 }
@@ -187,7 +199,7 @@ bool plan_start_perf(Plan *plan, const RecordOptions *options, pid_t pid, PerfFe
                                   .repeated = plan->perf_has_started,
                                   .frequency_hz = plan->frequency_hz,
                                   .user_only = plan->user_only,
-                                  .stacks = options->stacks };
+                                  .stack_bytes = plan->stack_bytes };
     g_autoptr(GError) failure = NULL;
 
     if (!plan->perf)

@@ -9,6 +9,7 @@ typedef struct {
     pid_t pid;     // of an attachment
     GArray *specs; // PerfSpec
     unsigned frequency_hz;
+    unsigned stack_bytes; // copied with each sample, to unwind it later
     bool perf, user_only;
     bool traces; // uses ptrace
     bool windows;

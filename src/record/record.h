@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 typedef enum { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE } Sampler;
+typedef enum { STACKS_USUAL, STACKS_DEEP, STACKS_NONE } StackDepth;
 
 typedef struct {
     char *const *argv; // the program to launch, or NULL
@@ -23,7 +24,8 @@ typedef struct {
     uint64_t delay_ns;
     uint64_t duration_ns;  // of an attachment; 0 for until the process ends or Ctrl-C
     uint64_t max_pause_ns; // of a thread, for a window; 0 for as long as the window takes
-    bool stacks, no_trace;
+    StackDepth stacks;
+    bool no_trace;
     ProveOptions prove;
     unsigned runs; // to pool; 0 is 1
     bool count;    // run the program again, and count

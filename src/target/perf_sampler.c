@@ -7,11 +7,13 @@
 #include <asm/perf_regs.h>
 
 #define MOST_RING_BYTES (512 << 10) // what the kernel lets an ordinary user lock for each CPU
+// Stacks fill that in 20 ms, so their rings are larger where 'ulimit -l' allows.
+#define MOST_STACK_RING_BYTES (4 << 20)
+#define MOST_BYTES_IN_ALL_RINGS (64 << 20)
 #define SHORTEST_DRAIN_US 1000
 #define LONGEST_DRAIN_US 50000
-#define LEAST_RING_US 8000 // of samples: a drain can be this late on a busy host
-#define STACK_COPY_BYTES 8192
-#define MOST_WAITING_BYTES (64 << 20) // past this the rings fill, and the kernel counts the loss
+#define LEAST_RING_US 8000             // of samples: a drain can be this late on a busy host
+#define MOST_WAITING_BYTES (256 << 20) // past this the rings fill, and the kernel counts the loss
 #define BIT(reg) (UINT64_C(1) << PERF_REG_X86_##reg)
 #define ENTRY_REGISTERS (BIT(CX) | BIT(IP) | BIT(FLAGS)) // they say how it entered the kernel
 #define UNWIND_REGISTERS \
@@ -40,9 +42,9 @@ static struct perf_event_attr attr_for(const PerfSamplerOptions *options, guint 
     attr.sample_period = attr.freq ? options->frequency_hz : NS_PER_S / options->frequency_hz;
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                        PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
-                       (options->stacks ? PERF_SAMPLE_STACK_USER : 0);
-    attr.sample_regs_user = options->stacks ? UNWIND_REGISTERS : ENTRY_REGISTERS;
-    attr.sample_stack_user = options->stacks ? STACK_COPY_BYTES : 0;
+                       (options->stack_bytes ? PERF_SAMPLE_STACK_USER : 0);
+    attr.sample_regs_user = options->stack_bytes ? UNWIND_REGISTERS : ENTRY_REGISTERS;
+    attr.sample_stack_user = options->stack_bytes;
     attr.exclude_kernel |= options->user_only;
     attr.disabled = attr.enable_on_exec = options->launched;
     attr.inherit = attr.sample_id_all = attr.use_clockid = true;
@@ -101,13 +103,23 @@ static gpointer drain(gpointer data)
     return NULL;
 }
 
+static size_t most_ring_bytes(const PerfSamplerOptions *options)
+{
+    size_t bytes = options->stack_bytes ? MOST_STACK_RING_BYTES : MOST_RING_BYTES;
+
+    while (bytes > MOST_RING_BYTES &&
+           bytes * (size_t)CPU_COUNT(&options->host->online) > MOST_BYTES_IN_ALL_RINGS)
+        bytes /= 2;
+    return bytes;
+}
+
 // The rings are drained often enough that one is seldom more than an eighth full.
 static bool map_rings(PerfSampler *sampler, const PerfSamplerOptions *options, GError **error)
 {
-    double sample_bytes = 128 + (options->stacks ? STACK_COPY_BYTES : 0);
+    double sample_bytes = 128 + options->stack_bytes;
     double bytes_per_us = sample_bytes * options->frequency_hz * options->specs->len / 1e6;
     size_t least_bytes = (size_t)CLAMP(bytes_per_us * LEAST_RING_US, 16 << 10, MOST_RING_BYTES / 4);
-    size_t bytes = perf_rings_map(sampler->rings, least_bytes, MOST_RING_BYTES, error);
+    size_t bytes = perf_rings_map(sampler->rings, least_bytes, most_ring_bytes(options), error);
 
     sampler->drain_interval_us =
         (gint64)CLAMP((double)bytes / 8 / bytes_per_us, SHORTEST_DRAIN_US, LONGEST_DRAIN_US);

@@ -18,7 +18,8 @@ typedef struct {
     bool launched; // it has one thread, and sampling starts at its exec
     bool repeated; // the feed has these events already, from an earlier run
     unsigned frequency_hz;
-    bool user_only, stacks;
+    unsigned stack_bytes; // to copy with each sample: a multiple of 8, under 64 KiB
+    bool user_only;
 } PerfSamplerOptions;
 
 // Adds the events to the feed, which must outlive the sampler. If it fails, it has added none.

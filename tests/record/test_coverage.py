@@ -78,6 +78,13 @@ class WithPtrace(RecorderCase):
             self.assertIn("libc", finding["instructions"][0]["object"])
             self.assertEqual(finding["callers"][0]["line"], line_of("call that copies"))
 
+    def test_stacks_charge_a_library_to_its_caller_unless_they_are_turned_off(self):
+        chores = self.compile("chores.c")
+        hotspot = self.profile("--", chores, "copies=300")["hotspots"][0]
+        self.assertEqual(hotspot["line"], line_of("call that copies"))
+        hotspot = self.profile("--no-call-stacks", "--", chores, "copies=300")["hotspots"][0]
+        self.assertEqual((hotspot["kind"], hotspot["line"]), ("library", None))
+
     def test_delay_leaves_out_the_start(self):
         self.compile("chores.c")
         self.record("--delay", "1", "sh", "-c", "./chores first=20; sleep 1.5; ./chores second=200")
