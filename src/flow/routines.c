@@ -25,8 +25,7 @@ static SiteId *sort_sites(const Profile *profile)
 
     for (SiteId site = 0; site < profile->sites->len; site++)
         sorted[site] = site;
-    g_qsort_with_data(sorted, (int)profile->sites->len, sizeof *sorted, compare_sites,
-                      (gpointer)profile);
+    qsort_r(sorted, profile->sites->len, sizeof *sorted, compare_sites, (gpointer)profile);
     return sorted;
 }
 
