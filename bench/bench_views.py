@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from bench import workloads
-from bench.browser import open_browser
+from bench.browser import open_chromium
 from bench.measure import UNSKID, check, run, side_by_side
 
 FORMATS = ("text", "json", "csv", "html", "pprof", "callgrind")
@@ -17,14 +17,13 @@ PAGE_ROUNDS = 3
 OPEN_FUNCTION = """
 const [name, done] = arguments;
 const key = (key) => dispatchEvent(new KeyboardEvent("keydown", { key }));
-key("2");
+document.querySelector("#tabs [data-id=function]").click();
+[...document.querySelectorAll(".item")].find((each) => each.textContent.includes(name)).click();
 key("c");
-const item = [...document.querySelectorAll(".item")].find((each) => each.title.startsWith(name));
-addEventListener("hashchange", () => requestAnimationFrame(() => setTimeout(() => {
+requestAnimationFrame(() => setTimeout(() => {
   done([performance.now() / 1000, document.getElementById("sheet").offsetHeight /
         document.querySelector("#rows .row").offsetHeight]);
-})));
-item.click();
+}));
 """
 
 
@@ -38,7 +37,7 @@ def check_exports(recording: Path) -> bool:
 
 def check_page(page: Path) -> bool:
     small = check("MB of HTML", os.path.getsize(page) / 1e6, at_most=5)
-    browser = open_browser()
+    browser = open_chromium()
     if not browser:
         print("skipped: opening the page needs chromium, chromium-driver and python3-selenium")
         return small

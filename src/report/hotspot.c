@@ -26,6 +26,7 @@ Hotspot *hotspot_new(HotspotKind kind, CodeLevel level)
     *hotspot = (Hotspot){ .kind = kind,
                           .level = level,
                           .parts = g_array_new(false, false, sizeof(HotspotPart)),
+                          .portions = g_array_new(false, false, sizeof(Portion)),
                           .callees = g_array_new(false, false, sizeof(FunctionShare)),
                           .callers = g_array_new(false, false, sizeof(FunctionShare)),
                           .lock_lines = g_array_new(false, false, sizeof(FunctionShare)),
@@ -36,6 +37,7 @@ Hotspot *hotspot_new(HotspotKind kind, CodeLevel level)
 void hotspot_free(Hotspot *hotspot)
 {
     g_array_unref(hotspot->parts);
+    g_array_unref(hotspot->portions);
     g_array_unref(hotspot->callees);
     g_array_unref(hotspot->workers);
     g_array_unref(hotspot->lock_lines);

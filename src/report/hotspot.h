@@ -4,7 +4,7 @@
 // The shares of a Report's hotspots, plus its `unattributed_share`, are 1.
 #pragma once
 
-#include "report/report.h"
+#include "report/portions.h"
 
 typedef enum {
     HOTSPOT_LINE,     // a line of own code
@@ -50,7 +50,8 @@ typedef struct {
     // The own code, at the instruction (a culprit or a call) that has most of the blame. With no
     // own code it is the main culprit, and the hotspot has no line.
     CodeLevel level;
-    GArray *parts; // HotspotPart, largest first; never empty
+    GArray *parts;    // HotspotPart, largest first; never empty
+    GArray *portions; // Portion: all its blame, sample by sample
 
     // Both are FunctionShare, largest first, and cover only the blame that is in library code.
     GArray *callees; // the functions that the own code calls, even if they were inlined

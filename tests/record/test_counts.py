@@ -7,7 +7,7 @@ import re
 import shutil
 import unittest
 
-from bench.browser import open_browser
+from bench.browser import open_chromium
 from bench.callgrind import differences
 from tests.support.count_case import CountCase
 from tests.support.harness import UNSKID
@@ -143,14 +143,16 @@ class ThreeArrays(CountCase):
                           self.run_command("go", "tool", "pprof", "-top", "counts.pb.gz").stdout)
 
     def test_the_page_shows_counts(self):
-        browser = open_browser()
+        browser = open_chromium()
         if not browser:
             raise unittest.SkipTest("needs chromium, chromium-driver and python3-selenium")
         self.addCleanup(browser.quit)
         self.unskid("count", "--format", "html", "--output", "page.html", self.binary)
         browser.get((self.dir / "page.html").as_uri())
-        browser.find_element("css selector", "#ledger summary").click()
         text = browser.execute_script("return document.body.innerText")
+        self.assertNotIn("Findings", text)
+        browser.find_element("css selector", ".item").click()
+        text += browser.execute_script("return document.body.innerText")
         for wanted in "Ledger of user-mode work", f"{LENGTH + 1:,}", f"{LENGTH:,} iterations":
             self.assertIn(wanted, text)
         self.assertEqual(browser.get_log("browser"), [])

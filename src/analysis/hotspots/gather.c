@@ -75,6 +75,7 @@ static void add_charge(Gathering *gathering, const Portion *portion, const Hotsp
     hotspot->activity = charge->activity;
     hotspot->share += share;
     hotspot->causes[portion->cause] += share;
+    g_array_append_vals(hotspot->portions, portion, 1);
     subtotals_add(&gathering->culprits, culprit.site, (Subtotal){ index, culprit, share });
     subtotals_add(&gathering->own_sites, charge->level.site,
                   (Subtotal){ index, charge->level, share });

@@ -149,9 +149,9 @@ static const Hotspot *chosen_at(const View *view, const GArray *chosen, guint po
     return view_hotspot(view, g_array_index(chosen, guint, position));
 }
 
-// How many of the chosen hotspots to show at all; the first always is.
-static guint count_shown(const View *view, const GArray *chosen)
+guint text_count_hotspots(const View *view)
 {
+    g_autoptr(GArray) chosen = view_hotspots(view);
     guint count = MIN(chosen->len, 1);
 
     if (view->options.top)
@@ -220,7 +220,7 @@ guint text_add_hotspots(Page *page, const View *view)
 {
     g_autoptr(GArray) chosen = view_hotspots(view);
     g_autofree bool *told = g_new0(bool, view->report->findings->len);
-    guint shown = count_shown(view, chosen);
+    guint shown = text_count_hotspots(view);
     double shown_share = 0;
     bool was_full = true;
 

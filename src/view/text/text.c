@@ -113,7 +113,7 @@ static guint add_findings(Page *page, const View *view)
 }
 
 // A listing is a piece of one function, so its instructions say more than its lines.
-static bool shows_hotspots(const View *view)
+bool text_shows_hotspots(const View *view)
 {
     if (!view->report->hotspots->len)
         return false;
@@ -125,7 +125,7 @@ static bool shows_hotspots(const View *view)
 void text_write(const View *view, GString *out)
 {
     Page page = page_on(out, view->options.display);
-    bool hotspots = shows_hotspots(view);
+    bool hotspots = text_shows_hotspots(view);
     guint shown = 0;
 
     text_add_heading(&page, view->report);

@@ -14,6 +14,10 @@ typedef struct {
 } TextTitle;
 
 void text_add_heading(Page *page, const Report *report);
+// Whether the report leads with hotspots rather than findings.
+bool text_shows_hotspots(const View *view);
+// How many of them it shows; the first always is.
+guint text_count_hotspots(const View *view);
 // Returns how many hotspots it showed.
 guint text_add_hotspots(Page *page, const View *view);
 // If the first `shown` hotspots hold under half of the run, says so and adds up at coarser levels.

@@ -49,27 +49,53 @@ function makeArrow(fromRow, toRow, strength, gutter) {
   return arrow;
 }
 
+/** @typedef {{landed: number, culprit: number, share: number, chosen: boolean}} Arrow */
+
 /**
+ * @param {Code} code
+ * @param {number} largestShare
+ * @param {?FindingCard} finding
+ * @returns {Arrow[]} Those worth drawing that have an end in the function, largest first.
+ */
+function chooseArrows(code, largestShare, finding) {
+  const culprits = new Map(finding?.culprits.map(({ site, share }) => [site, share]));
+  const leastOther = Math.max(LEAST_ARROW_SHARE, LEAST_ARROW_PART * largestShare);
+  return report.flows
+    .filter(([landed, culprit, share]) => {
+      const least = LEAST_ARROW_PART * (culprits.get(culprit) ?? Infinity);
+      return share >= Math.min(least, leastOther) && [landed, culprit].map(codeOf).includes(code);
+    })
+    .map(([landed, culprit, share]) => ({ landed, culprit, share, chosen: culprits.has(culprit) }))
+    .filter(({ chosen }, index) => chosen || index < MOST_ARROWS);
+}
+
+/**
+ * @param {Arrow[]} arrows
  * @param {Map<number, number>} rowOfSite
  * @param {number} largestShare
- * @param {?Finding} finding
  */
-function drawArrows(rowOfSite, largestShare, finding) {
-  const culprits = new Set(finding?.culprits.map(({ site }) => site));
-  const leastOther = Math.max(LEAST_ARROW_SHARE, LEAST_ARROW_PART * largestShare);
-  const leastChosen = (LEAST_ARROW_PART * (finding?.share ?? 0)) / Math.max(culprits.size, 1);
+function drawArrows(arrows, rowOfSite, largestShare) {
   const gutter = byId("arrows").clientWidth;
-  /** @type {Element[]} */
-  const arrows = [];
-  for (const [landed, culprit, share] of report.flows) {
-    const chosen = finding !== null && culprits.has(culprit);
-    if (share < (chosen ? leastChosen : leastOther)) continue;
-    if (!rowOfSite.has(landed) && !rowOfSite.has(culprit)) continue;
+  const chosenLast = arrows.toSorted((one, other) => Number(one.chosen) - Number(other.chosen));
+  const shapes = chosenLast.map(({ landed, culprit, share, chosen }) => {
     const strength = Math.min(share / largestShare, 1);
-    const arrow = makeArrow(rowOfSite.get(landed), rowOfSite.get(culprit), strength, gutter);
-    arrow.classList.toggle("chosen", chosen);
-    if (chosen) arrows.push(arrow);
-    else if (arrows.length < MOST_ARROWS) arrows.unshift(arrow);
-  }
-  fill(byId("arrows"), ...arrows);
+    const shape = makeArrow(rowOfSite.get(landed), rowOfSite.get(culprit), strength, gutter);
+    shape.classList.toggle("chosen", chosen);
+    return shape;
+  });
+  fill(byId("arrows"), ...shapes);
+}
+
+/**
+ * @param {Arrow[]} arrows
+ * @param {number} site
+ * @returns {HTMLElement[]} A link to the other end of each dashed arrow at the site.
+ */
+function makeFarEnds(arrows, site) {
+  return arrows.flatMap(({ landed, culprit, share }) => {
+    const far = site === landed ? culprit : landed;
+    if ((site !== landed && site !== culprit) || codeOf(far) === codeOf(site)) return [];
+    const words = `${percent(share)} ${site === landed ? "caused in" : "land in"} ${codeOf(far).label}`;
+    return [linked(make("a.note.far-end", words), shown.entry?.id ?? "", far)];
+  });
 }

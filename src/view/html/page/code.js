@@ -10,7 +10,7 @@ const DUST_PART = 0.005; // unless it is so much of its function
 /** @typedef {{kind: "culprit" | "landing" | "related" | "sought", note?: string}} Mark */
 
 /**
- * @param {?Finding} finding
+ * @param {?FindingCard} finding
  * @param {number} sought
  * @returns {Map<number, Mark>}
  */
@@ -29,12 +29,13 @@ function marksOf(finding, sought) {
 class CodePane {
   /**
    * @param {Code} code
-   * @param {?Finding} finding
+   * @param {?FindingCard} finding
    * @param {number} sought The site to bring into sight.
    */
   constructor(code, finding, sought) {
     this.code = code;
-    this.finding = finding;
+    this.sought = sought;
+    this.paintedTop = 0;
     this.marks = marksOf(finding, sought);
     /** @type {Set<number>} */
     this.unfolded = new Set();
@@ -45,6 +46,7 @@ class CodePane {
     this.largestShare = code.rows.reduce((most, row) => Math.max(most, row[5] ?? 0, row[6] ?? 0), 0);
     this.loopDepth = code.loops.reduce((most, loop) => Math.max(most, loop.depth), 0);
     this.leastShare = Math.min(DUST_SHARE, DUST_PART * Math.max(code.share, code.raw));
+    this.arrows = chooseArrows(code, this.largestShare, finding);
     const mostRuns = code.rows.reduce((most, row) => Math.max(most, row[9] ?? 0), 0);
     byId("code").style.setProperty("--runs-length", `${figure(mostRuns).length}`);
     this.showTitle();
@@ -52,14 +54,18 @@ class CodePane {
   }
 
   showTitle() {
-    const { name, label, object, problem, share, raw, whole } = this.code;
+    const { name, label, object, share, raw, omitted } = this.code;
+    const { path, problem } = report.objects[object];
+    const dashed = this.arrows.some(({ landed, culprit }) => codeOf(landed) !== codeOf(culprit));
     const facts = [
-      object?.split("/").at(-1),
+      path && baseName(path),
       report.onlyCounts
         ? `${percent(share)} of the instructions executed`
         : `${percent(share)} of the blame, ${percent(raw)} of the samples`,
       problem && `code unavailable: ${problem}`,
-      !whole && "only its sampled instructions are in this report",
+      omitted && `${figure(omitted)} of its instructions are left out of this page`,
+      isNarrowed() && "the bars are of all causes and threads",
+      dashed && "a dashed arrow has its other end in the function that its row links to",
     ];
     fill(byId("code-name"), label);
     byId("code-name").title = printable(name);
@@ -68,9 +74,8 @@ class CodePane {
 
   /** @param {number} [sought] A site to scroll to. */
   arrange(sought) {
-    const showsAll = /** @type {HTMLInputElement} */ (byId("cold")).checked;
     const scroller = byId("scroller");
-    this.rows = layOut(this.code, (site) => showsAll || this.marks.has(site) || this.unfolded.has(site));
+    this.rows = layOut(this.code, (site) => Boolean(state.cold) || this.marks.has(site) || this.unfolded.has(site));
     this.rowOfSite.clear();
     this.rows.forEach(({ kind, index, end }, row) => {
       if (kind === "source") return;
@@ -81,7 +86,7 @@ class CodePane {
       const half = Math.floor(scroller.clientHeight / ROW_HEIGHT / 2);
       scroller.scrollTop = (this.middleRow(sought, half) - half) * ROW_HEIGHT;
     }
-    drawArrows(this.rowOfSite, this.largestShare, this.finding);
+    drawArrows(this.arrows, this.rowOfSite, this.largestShare);
     this.paint();
   }
 
@@ -98,12 +103,23 @@ class CodePane {
     return Math.round((Math.min(home, ...near) + Math.max(home, ...near)) / 2);
   }
 
+  // The spare rows cover a short scroll, so a link is not replaced under the pointer.
+  follow() {
+    const rowsMoved = Math.abs(byId("scroller").scrollTop - this.paintedTop) / ROW_HEIGHT;
+    if (rowsMoved > SPARE_ROWS / 2) this.paint();
+  }
+
   paint() {
     const { scrollTop, clientHeight } = byId("scroller");
+    this.paintedTop = scrollTop;
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
     const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS;
     byId("rows").style.top = `${first * ROW_HEIGHT}px`;
     fill(byId("rows"), ...this.rows.slice(first, end).map((row) => this.makeRow(row)));
+    // Tab would scroll to the next link, which makes more rows, and so never leave the pane.
+    for (const control of byId("rows").querySelectorAll("a, button")) {
+      control.setAttribute("tabindex", "-1");
+    }
   }
 
   /**
@@ -175,15 +191,16 @@ class CodePane {
    */
   makeNotes([site, , , , loop, , share = 0, cause = 0, rank, , timeOfOne]) {
     const mark = this.marks.get(site);
-    const known = rank && findingOfRank.has(rank);
-    const link = make("a.note", make("span.dot"), report.causes[cause].title, known && ` #${rank}`);
-    if (known) linked(link, `#finding-${rank}`);
+    const known = entryOfId.has(`finding-${rank}`);
+    const link = make("a.note", make("span.dot"), report.causes[cause].title, known && ` (finding ${rank})`);
+    if (known) linked(link, `finding-${rank}`);
     const hot = share >= Math.max(NOTED_SHARE, NOTED_PART * this.largestShare);
     const noted = !report.onlyCounts && (hot || mark?.kind === "culprit");
     return [
       ...this.makeLoopNotes(site, loop),
       noted && coloured(link, cause),
       mark?.note && make("span.note", mark.note),
+      ...makeFarEnds(this.arrows, site),
       noted && timeOfOne && make("span.note.counts", `${timeOfOne} each`),
     ];
   }
@@ -195,7 +212,7 @@ class CodePane {
   makeInstruction(instruction) {
     const [site, address, text, , , raw = 0, share = 0, , , executions] = instruction;
     const mark = this.marks.get(site);
-    return make(
+    const row = make(
       mark ? `div.row.${mark.kind}` : "div.row",
       ...this.makeBars(raw, share, executions),
       ...this.makeLoopMarks(instruction, false),
@@ -203,6 +220,8 @@ class CodePane {
       make("span.text", text || "?"),
       ...this.makeNotes(instruction),
     );
+    row.setAttribute("aria-current", `${site === this.sought}`);
+    return row;
   }
 
   /**
@@ -210,14 +229,15 @@ class CodePane {
    * @returns {HTMLElement}
    */
   makeSource(instruction) {
-    const [where, text, problem, inlined] = this.code.places[Number(instruction[3])];
+    const [file, line, text, inlined] = this.code.places[Number(instruction[3])];
+    const { path = null, problem = null } = file === null ? {} : report.files[file];
     return make(
       "div.row",
       ...this.makeBars(0, 0),
       ...this.makeLoopMarks(instruction, true),
-      make("span.where", where),
+      make("span.where", `${baseName(path)}:${line}`),
       text && make("span.source", text),
-      problem && make("span.note", problem),
+      !text && problem && make("span.note", problem),
       inlined && make("span.note", `inlined ${inlined}`),
     );
   }

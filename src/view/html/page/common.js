@@ -1,17 +1,14 @@
 // The report's data, and helpers for the other scripts. Text from the report only ever becomes
 // text nodes, never markup.
 
-/** @type {Report} */
+/** @type {ReportData} */
 const report = JSON.parse(byId("data").textContent ?? "");
 
-/** @type {Map<number, Code>} */
-const codeOfSite = new Map();
-for (const code of report.functions) {
-  for (const [site] of code.rows) codeOfSite.set(site, code);
+/** @type {Map<number, {code: Code, row: PackedInstruction}>} */
+const instructionOfSite = new Map();
+for (const code of report.code) {
+  for (const row of code.rows) instructionOfSite.set(row[0], { code, row });
 }
-
-/** @type {Map<number, Finding>} */
-const findingOfRank = new Map(report.findings.map((finding) => [finding.rank, finding]));
 
 /**
  * @param {string} id
@@ -61,11 +58,22 @@ function make(selector, ...children) {
 
 /**
  * @param {HTMLElement} element
- * @param {string} fragment
+ * @param {string} entry Its id, such as "finding-3".
+ * @param {number} [site] Where to open the code, if not where the entry's time is.
  * @returns {HTMLElement}
  */
-function linked(element, fragment) {
-  element.setAttribute("href", fragment);
+function linked(element, entry, site) {
+  element.setAttribute("href", site === undefined ? `#${entry}` : `#${entry}/site-${site}`);
+  return element;
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {() => void} action
+ * @returns {HTMLElement}
+ */
+function clickable(element, action) {
+  element.addEventListener("click", action);
   return element;
 }
 
@@ -106,4 +114,20 @@ function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
   const fine = (share > 0 && share < 0.0995) || (share >= 0.995 && share < 0.9995);
   return `${(100 * share).toFixed(fine ? 1 : 0)}%`;
+}
+
+/**
+ * @param {?string} path
+ * @returns {string}
+ */
+function baseName(path) {
+  return path?.split("/").at(-1) ?? "[unknown]";
+}
+
+/**
+ * @param {number} site
+ * @returns {Code} The report holds the code of every site that it mentions.
+ */
+function codeOf(site) {
+  return /** @type {{code: Code}} */ (instructionOfSite.get(site)).code;
 }

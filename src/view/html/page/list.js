@@ -1,129 +1,134 @@
-// The lists beside the code: findings and roll-ups, narrowed by the search.
+// The tabs, and the chosen list beside the code.
 
 const METER_WIDTH = 44;
+const ITEMS_AT_ONCE = 200;
 
 /**
- * @typedef {object} Item
- * @property {string} fragment Its link.
- * @property {number} share
- * @property {number} cause
- * @property {string} name
- * @property {string} aside
- * @property {string} detail
- * @property {string} words Further text that a search looks through.
- * @property {?Finding} finding
- * @property {number} site
+ * @param {Entry} entry
+ * @returns {{title: string, aside: string, detail: string}}
  */
-
-/** @typedef {{title: string, items: Item[]}} Tab */
-
-/**
- * @param {Finding} finding
- * @returns {Item}
- */
-function itemOfFinding(finding) {
-  const { rank, share, cause, culprits, source, explanation, inlinedInto } = finding;
-  const { site, label, text } = culprits[0];
+function itemWords(entry) {
+  const { name, detail, raw, number } = entry;
+  const card = findingCardOf(entry);
+  const cause = mainCauseOf(entry);
+  const causeTitle = cause === undefined ? "" : report.causes[cause].title;
+  if (number) {
+    const title = (!isNarrowed() && entry.title) || causeTitle;
+    return { title, aside: `${card ? savingWords(card) : ""} #${number}`, detail: name };
+  }
   return {
-    fragment: `#finding-${rank}`,
-    name: report.causes[cause].title,
-    aside: `${savingWords(finding)} #${rank}`,
-    detail: label,
-    words: [text, source, explanation, codeOfSite.get(site)?.name, ...inlinedInto].join(" "),
-    share,
-    cause,
-    finding,
-    site,
+    title: name,
+    aside: report.onlyCounts || isNarrowed() || raw === undefined ? "" : `raw ${percent(raw)}`,
+    detail: detail ?? (state.cause ? causeTitle : causeTitle && `mainly ${causeTitle}`),
   };
 }
 
 /**
- * @param {number} site
- * @returns {number} The most executed one of its function.
- */
-function busiestSite(site) {
-  const rows = codeOfSite.get(site)?.rows;
-  return rows?.reduce((most, row) => ((row[9] ?? 0) > (most[9] ?? 0) ? row : most))[0] ?? site;
-}
-
-/**
- * @param {string} title
- * @param {"function" | "line" | "loop" | "thread"} kind
- * @returns {Tab}
- */
-function tabOfRollup(title, kind) {
-  const items = report[kind].map(({ label, detail, site, raw, share, cause }, index) => ({
-    fragment: `#${kind}-${index + 1}`,
-    name: label,
-    aside: report.onlyCounts ? "" : `raw ${percent(raw)}`,
-    detail: detail ?? (share && !report.onlyCounts ? `mainly ${report.causes[cause].title}` : ""),
-    words: "",
-    finding: null,
-    share,
-    cause,
-    site: report.onlyCounts && kind === "function" ? busiestSite(site) : site,
-  }));
-  return { title, items };
-}
-
-/** @type {Tab[]} */
-const tabs = [
-  { title: "Findings", items: report.findings.map(itemOfFinding) },
-  tabOfRollup("Functions", "function"),
-  tabOfRollup("Lines", "line"),
-  tabOfRollup("Loops", "loop"),
-  tabOfRollup("Threads", "thread"),
-];
-
-/**
- * @param {Tab} tab
- * @returns {Item[]} Those that hold every word of the search.
- */
-function matchingItems(tab) {
-  const typed = /** @type {HTMLInputElement} */ (byId("search")).value.toLowerCase().split(/\s+/);
-  return tab.items.filter(({ name, detail, words, cause }) => {
-    const text = `${name} ${detail} ${words} ${report.causes[cause].id}`.toLowerCase();
-    return typed.every((word) => text.includes(word));
-  });
-}
-
-/**
- * @param {Item} item
+ * @param {Entry} entry
  * @param {number} largestShare
  * @returns {HTMLElement}
  */
-function makeItem({ fragment, share, cause, name, aside, detail, finding }, largestShare) {
-  const element = make(
+function makeItem(entry, largestShare) {
+  const { title, aside, detail } = itemWords(entry);
+  const [share, cause] = [shareOf(entry), mainCauseOf(entry)];
+  const item = make(
     "a.item",
     make("span.share", percent(share)),
-    make("span.name", make("span.dot"), make("span.clipped.by-end", make("bdi", name)), make("span.faint", aside)),
+    make("span.name", make("span.dot"), make("span.title", title), make("span.faint", aside)),
     sized(make("span.meter"), (METER_WIDTH * share) / largestShare),
-    make(finding ? "code.faint.clipped.by-end" : "code.faint.clipped", make("bdi", detail)),
+    make(entry.number ? "code.faint" : "code.faint.clipped", detail),
+    entry.list === "hotspot" && entry.detail && make("code.source.clipped", entry.detail),
   );
-  element.title = `${printable(name)}\n${printable(detail)}`;
-  return coloured(linked(element, fragment), cause);
+  item.dataset.share = `${share}`;
+  return linked(cause === undefined ? item : coloured(item, cause), entry.id);
 }
 
-/** @param {Tab} tab */
-function showList(tab) {
-  const items = matchingItems(tab);
-  const leftOut = tab === tabs[0] ? report.findingCount - tab.items.length : 0;
-  [...byId("tabs").children].forEach((button, index) => {
-    button.setAttribute("aria-selected", `${tabs[index] === tab}`);
-  });
+/** @returns {Child} The text report's words on a profile that no few hotspots explain. */
+function makeFlatness() {
+  const [verdict, ...levels] = report.flatness?.trim().split("\n") ?? [];
+  return verdict && make("details.flatness", make("summary", verdict), ...levels.map((level) => make("p", level)));
+}
+
+/**
+ * @param {List} list
+ * @param {Entry[]} entries
+ * @param {number} length How many of them to show.
+ */
+function showItems(list, entries, length) {
+  const largestShare = entries.reduce((most, entry) => Math.max(most, shareOf(entry)), Number.MIN_VALUE);
+  const more = make("button.more", `Show more of ${figure(entries.length)}`);
+  const leftOut = report.leftOut[list.id];
+  const nothing = state.search
+    ? "Nothing in this list matches. Code that has no samples or counts is not in the report."
+    : "Nothing in this list has any of that blame.";
   fill(
     byId("list"),
-    ...items.map((item) => makeItem(item, tab.items[0].share)),
-    !items.length && make("p", tab.items.length ? "Nothing matches." : "None in this profile."),
-    leftOut > 0 && make("p", `${figure(leftOut)} more are not in this report.`),
+    list === hotspotList && !isNarrowed() && !state.search && makeFlatness(),
+    ...entries.slice(0, length).map((entry) => makeItem(entry, largestShare)),
+    entries.length > length && clickable(more, () => {
+      showItems(list, entries, 2 * length);
+      markCurrent(false);
+    }),
+    !entries.length && make("p", nothing),
+    leftOut > 0 && make("p", `${figure(leftOut)} more are not in this page.`),
   );
 }
 
-/** @param {?Item} item */
-function markCurrent(item) {
-  for (const element of byId("list").querySelectorAll(".item")) {
-    const current = element.getAttribute("href") === item?.fragment;
-    element.setAttribute("aria-current", `${current}`);
-    if (current) element.scrollIntoView({ block: "nearest" });
+/**
+ * Tab stops at one item only, so that the card is next. The keys j and k reach the others.
+ * @param {boolean} scrolls
+ */
+function markCurrent(scrolls) {
+  const list = byId("list");
+  const items = [...list.querySelectorAll("a")];
+  const current = items.find((item) => item.getAttribute("href") === `#${shown.entry?.id}`);
+  for (const item of items) {
+    item.setAttribute("aria-current", `${item === current}`);
+    item.tabIndex = item === (current ?? items[0]) ? 0 : -1;
   }
+  if (!current || !scrolls) return;
+  const least = current.offsetTop + current.offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(Math.max(list.scrollTop, least), current.offsetTop);
+}
+
+/**
+ * @param {string} id Of the element that holds them.
+ * @param {{id: string, title: string}[]} choices
+ * @param {(id: string) => void} choose
+ */
+function addTabs(id, choices, choose) {
+  for (const choice of choices) {
+    const tab = clickable(make("button", choice.title, make("span.count")), () => choose(choice.id));
+    tab.setAttribute("role", "tab");
+    tab.dataset.id = choice.id;
+    byId(id).append(tab);
+  }
+}
+
+/**
+ * @param {string} id Of the element that holds them.
+ * @param {string | undefined} chosen
+ */
+function markTab(id, chosen) {
+  for (const tab of byId(id).querySelectorAll("button")) {
+    tab.setAttribute("aria-selected", `${tab.dataset.id === chosen}`);
+  }
+}
+
+/** @param {List} list */
+function showList(list) {
+  const entries = matching(list);
+  const position = entries.findIndex((entry) => entry === shown.entry);
+  const key = JSON.stringify([list.id, state.cause, state.thread, state.search]);
+  markTab("tabs", list.id);
+  // Items are kept where possible, and with them the keyboard's focus.
+  if (byId("list").dataset.key !== key || position >= byId("list").querySelectorAll("a").length) {
+    byId("list").dataset.key = key;
+    byId("list").scrollTop = 0;
+    showItems(list, entries, position + ITEMS_AT_ONCE);
+    byId("tabs").querySelectorAll(".count").forEach((count, index) => {
+      fill(count, state.search && figure(matching(lists[index]).length));
+    });
+  }
+  markCurrent(true);
 }

@@ -1,55 +1,95 @@
-// Starts the page. The address's fragment says what is shown, so every view has a link.
+// Starts the page, and draws it anew whenever its state changes.
 
-const LEAST_LEGEND_SHARE = 0.005;
 const search = /** @type {HTMLInputElement} */ (byId("search"));
+const coldBox = /** @type {HTMLInputElement} */ (byId("cold"));
+const isStacked = matchMedia("(max-width: 900px)"); // as in page.css
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
-/** @type {{tab: Tab, item: ?Item, pane: ?CodePane, site: number}} */
-const shown = { tab: tabs[0], item: null, pane: null, site: 0 };
+const panes = [
+  { id: "code", title: "Code", exists: lists.length > 0 },
+  { id: "flame", title: "Flame graph", exists: report.flame.length > 1 && report.leadsWithHotspots },
+  { id: "ledger", title: "Exact counts", exists: Boolean(report.ledger) },
+].filter(({ exists }) => exists);
 
-/** @param {Tab} tab */
-function chooseTab(tab) {
-  shown.tab = tab;
-  showList(tab);
-  markCurrent(shown.item);
+/** @type {{list: ?List, entry: ?Entry, pane: string, code: ?CodePane}} What the state comes to. */
+const shown = { list: null, entry: null, pane: "", code: null };
+
+/** @returns {boolean} Whether the state names something that this report lacks. */
+function isBadLink() {
+  const { entry, site, list, cause, thread, pane, zoom } = state;
+  return Boolean(
+    (entry && !entryOfId.has(entry)) ||
+      (site && !instructionOfSite.has(Number(site))) ||
+      (list && !lists.some(({ id }) => id === list)) ||
+      (cause && !report.causes.some(({ id }) => id === cause)) ||
+      (thread && !report.thread[Number(thread) - 1]) ||
+      (zoom && !report.flame[Number(zoom)]) ||
+      (pane && !panes.some(({ id }) => id === pane)),
+  );
+}
+
+/** @returns {?List} The one asked for, unless a search or a filter leaves only others any entries. */
+function chooseList() {
+  const asked = lists.find(({ id }) => id === state.list);
+  const usual = lists.find(({ id }) => id === entryOfId.get(state.entry)?.list) ?? lists.at(0);
+  if (asked || !usual || matching(usual).length) return asked ?? usual ?? null;
+  return lists.find((list) => matching(list).length) ?? usual;
+}
+
+function showPane() {
+  const { entry } = shown;
+  const opensLedger = report.onlyCounts && !state.entry;
+  shown.pane = state.pane || (opensLedger ? "ledger" : "code");
+  markTab("pane-tabs", shown.pane);
+  for (const { id } of panes) byId(id).hidden = id !== shown.pane;
+  byId("card").hidden ||= shown.pane !== "code";
+  byId("code").hidden ||= !entry;
+  shown.code = null;
+  if (shown.pane === "flame") showFlame();
+  if (!entry || shown.pane !== "code") return;
+  const site = state.site ? Number(state.site) : siteOf(entry);
+  shown.code = new CodePane(codeOf(site), findingCardOf(entry), site);
+}
+
+function render() {
+  const isBad = isBadLink();
+  const theme = state.theme || (prefersDark.matches ? "dark" : "light");
+  document.documentElement.classList.toggle("dark", theme === "dark");
+  search.value = state.search;
+  coldBox.checked = Boolean(state.cold);
+  byId("bad-link").hidden = !isBad;
+  if (isBad) {
+    fill(byId("bad-link"), `This report has nothing at ${location.hash}. The link may be of another.`);
+    state = { ...parseFragment(""), theme: state.theme };
+  }
+  shown.list = chooseList();
+  shown.entry = isBad ? null : entryOfId.get(state.entry) ?? (shown.list && matching(shown.list).at(0)) ?? null;
+  showCauses();
+  showFilters();
+  if (shown.list) showList(shown.list);
+  showCard(shown.entry);
+  showPane();
 }
 
 /**
- * @param {?Finding} finding
- * @param {number} site
+ * @param {Entry | undefined} entry
+ * @param {(change: Partial<State>) => void} change
  */
-function showSite(finding, site) {
-  const code = codeOfSite.get(site);
-  showCard(finding);
-  byId("code").hidden = !code;
-  shown.site = site;
-  shown.pane = code ? new CodePane(code, finding, site) : null;
-}
-
-// A fragment is "#finding-2", "#loop-1" and so on, perhaps followed by "/site-57".
-function followFragment() {
-  const [fragment, site] = location.hash.split("/site-");
-  const items = tabs.flatMap((tab) => tab.items);
-  const item = items.find((each) => each.fragment === fragment) ?? items.at(0) ?? null;
-  const tab = tabs.find((each) => item && each.items.includes(item)) ?? tabs[0];
-  shown.item = item;
-  if (tab !== shown.tab || !byId("list").firstChild) chooseTab(tab);
-  else markCurrent(item);
-  showSite(item?.finding ?? null, Number(site ?? item?.site));
+function openEntry(entry, change) {
+  if (entry) change({ entry: entry.id, site: "", list: "", pane: "" });
 }
 
 /** @param {number} step */
 function move(step) {
-  const items = matchingItems(shown.tab);
-  const next = items[items.findIndex((item) => item === shown.item) + step];
-  if (!next) return;
-  history.replaceState(null, "", next.fragment);
-  followFragment();
+  const entries = shown.list ? matching(shown.list) : [];
+  const hadFocus = byId("list").contains(document.activeElement);
+  openEntry(entries[entries.findIndex((entry) => entry === shown.entry) + step], adjust);
+  if (hadFocus) [...byId("list").querySelectorAll("a")].find((item) => item.tabIndex === 0)?.focus();
 }
 
-/** @param {string} text */
-function searchFor(text) {
-  search.value = text;
-  chooseTab(shown.tab);
+/** @param {string} list */
+function switchList(list) {
+  adjust({ list, entry: shown.entry?.id ?? "", pane: state.pane || (shown.pane === "code" ? "" : shown.pane) });
 }
 
 /** @type {Record<string, () => void>} */
@@ -58,105 +98,78 @@ const keys = {
   k: () => move(-1),
   ArrowDown: () => move(1),
   ArrowUp: () => move(-1),
-  c: () => byId("cold").click(),
+  c: () => coldBox.click(),
+  f: () => panes.some(({ id }) => id === "flame") && go({ pane: shown.pane === "flame" ? "" : "flame" }),
   t: () => byId("theme").click(),
   "/": () => search.select(),
   Escape: () => {
-    searchFor("");
     search.blur();
+    adjust(state.search ? { search: "" } : { cause: "", thread: "" });
   },
-  ...Object.fromEntries(tabs.map((tab, index) => [index + 1, () => chooseTab(tab)])),
+  ...Object.fromEntries(lists.map(({ id }, index) => [index + 1, () => switchList(id)])),
 };
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const isTyping = event.target === search && event.key.length === 1;
-  const isScrolling = event.target === byId("scroller") && event.key.startsWith("Arrow");
+  const target = /** @type {Element} */ (event.target);
+  const isTyping = target === search && event.key.length === 1;
+  const isScrolling = Boolean(target.closest?.("main")) && event.key.startsWith("Arrow");
   if (event.ctrlKey || event.metaKey || event.altKey || isTyping || isScrolling) return;
-  if (event.target === search && event.key === "Enter") {
+  if (target === search && event.key === "Enter") {
     search.blur();
-    location.hash = matchingItems(shown.tab).at(0)?.fragment ?? location.hash;
-  } else if (event.key in keys) {
+    openEntry(shown.list ? matching(shown.list).at(0) : undefined, go);
+  } else if (Object.hasOwn(keys, event.key)) {
     event.preventDefault();
     keys[event.key]();
   }
 }
 
 /**
- * @param {string} tag
- * @param {string} title
- * @param {number} share
- * @param {string} causeId
- * @returns {HTMLElement} Its entry in the legend.
+ * A link names only an entry and a site. Following it keeps the filters and the theme.
+ * @param {MouseEvent} event
  */
-function addSlice(tag, title, share, causeId) {
-  const slice = make("span");
-  const entry = make(tag, make("span.dot"), title, make("b", percent(share)));
-  slice.dataset.cause = entry.dataset.cause = causeId;
-  slice.style.flexGrow = `${1000 * share}`;
-  slice.title = `${title} ${percent(share)}`;
-  byId("cause-bar").append(slice);
-  if (share >= LEAST_LEGEND_SHARE) byId("cause-legend").append(entry);
-  return entry;
+function onClick(event) {
+  const link = /** @type {Element} */ (event.target).closest("a[href]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const { entry, site } = parseFragment(link.getAttribute("href") ?? "");
+  event.preventDefault();
+  go({ entry, site, list: entry === shown.entry?.id ? state.list : "", pane: "" });
+  if (isStacked.matches) byId(site ? "panes" : "main").scrollIntoView();
 }
 
-function showCauses() {
-  for (const { cause, share } of report.cause) {
-    const { id, title } = report.causes[cause];
-    addSlice("button", title, share, id).addEventListener("click", () => {
-      shown.tab = tabs[0];
-      searchFor(search.value === id ? "" : id);
-    });
-  }
-  if (report.unattributed) addSlice("span", "unattributed", report.unattributed, "");
-}
-
-function showHeading() {
-  const { title, summary, command } = report;
-  const warnings = report.unnamed ? [...report.warnings, report.unnamed] : report.warnings;
-  const [first, list] = byId("warnings").children;
-  document.title = `${printable(title)} - unskid`;
-  fill(byId("title"), title);
-  byId("title").title = printable(command ?? "");
-  fill(byId("summary"), summary);
-  byId("warnings").hidden = !warnings.length;
-  byId("warnings").toggleAttribute("open", warnings.length === 1);
-  fill(first, `${warnings.length} warning${warnings.length === 1 ? "" : "s"}`);
-  fill(list, ...warnings.map((warning) => make("li", warning)));
-}
-
-function showLedger() {
-  byId("ledger").hidden = !report.ledger;
-  byId("ledger").children[1].textContent = report.ledger;
-}
-
-function showTabs() {
-  for (const tab of tabs) {
-    const button = byId("tabs").appendChild(make("button", tab.title));
-    button.setAttribute("role", "tab");
-    button.addEventListener("click", () => chooseTab(tab));
-  }
+function listen() {
+  const otherTheme = () => (document.documentElement.classList.contains("dark") ? "light" : "dark");
+  clickable(byId("theme"), () => adjust({ theme: otherTheme() }));
+  clickable(byId("back"), () => search.scrollIntoView());
+  coldBox.addEventListener("change", () => adjust({ cold: coldBox.checked ? "1" : "" }));
+  search.addEventListener("input", () => adjust({ search: search.value, entry: "", site: "", list: "" }));
+  byId("scroller").addEventListener("scroll", () => shown.code?.follow());
+  byId("frames").addEventListener("keydown", onFlameKey);
+  addEventListener("resize", () => shown.code?.arrange());
+  addEventListener("keydown", onKey);
+  addEventListener("click", onClick);
+  addEventListener("hashchange", () => {
+    state = parseFragment(location.hash);
+    render();
+  });
 }
 
 function start() {
   const { classList, style } = document.documentElement;
-  classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
   style.setProperty("--row-height", `${ROW_HEIGHT}px`);
   classList.toggle("only-counts", report.onlyCounts);
   byId("runs-title").hidden = !report.counted;
-  if (report.onlyCounts) fill(byId("blame-title"), "of all instructions");
-  byId("theme").addEventListener("click", () => classList.toggle("dark"));
-  byId("cold").addEventListener("change", () => shown.pane?.arrange(shown.site));
-  byId("scroller").addEventListener("scroll", () => shown.pane?.paint());
-  search.addEventListener("input", () => chooseTab(shown.tab));
-  addEventListener("resize", () => shown.pane?.arrange());
-  addEventListener("hashchange", followFragment);
-  addEventListener("keydown", onKey);
+  if (report.onlyCounts) fill(byId("blame-title"), "share");
+  byId("ledger").textContent = report.ledger;
+  byId("pane-tabs").hidden = panes.length < 2;
+  addTabs("tabs", lists, switchList);
+  addTabs("pane-tabs", panes, (pane) => go({ pane }));
+  fill(byId("last-key"), `${lists.length}`);
+  fill(byId("list"), make("p", "This profile has no samples."));
   showHeading();
-  showCauses();
-  showLedger();
-  showTabs();
-  followFragment();
+  listen();
+  render();
+  if (isStacked.matches && (state.entry || state.pane)) byId("main").scrollIntoView();
 }
 
 start();

@@ -33,6 +33,15 @@ function chooseInstructions(code, isWanted) {
 }
 
 /**
+ * @param {Place} one
+ * @param {Place} other
+ * @returns {boolean}
+ */
+function isSameLine(one, other) {
+  return one[0] === other[0] && one[1] === other[1];
+}
+
+/**
  * @param {Code} code
  * @param {Row[]} rows
  * @param {number} index
@@ -40,7 +49,7 @@ function chooseInstructions(code, isWanted) {
 function addInstruction(code, rows, index) {
   const place = code.rows[index][3];
   const before = rows.at(-1)?.kind === "instruction" ? code.rows[index - 1][3] : null;
-  if (place !== null && (before === null || code.places[before][0] !== code.places[place][0])) {
+  if (place !== null && (before === null || !isSameLine(code.places[before], code.places[place]))) {
     rows.push({ kind: "source", index, end: index + 1 });
   }
   rows.push({ kind: "instruction", index, end: index + 1 });

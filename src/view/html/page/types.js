@@ -1,10 +1,14 @@
-// The shape of the data that html.c and html_code.c write. A site is an instruction's number, a
-// cause an index into `causes`, and a share a fraction of the whole profile.
+// The shape of the data that the C files beside this folder write. A site is an instruction's
+// number, a cause an index into `causes`, and a share a fraction of the whole profile. Every site
+// that is mentioned anywhere has a row in `code`.
 
 /**
- * @typedef {object} Report
+ * @typedef {object} ReportData
  * @property {string} title
  * @property {string} summary
+ * @property {?string} overview The time by kind of cause, as the text report words it.
+ * @property {?string} flatness A verdict and then a line for each level, if the profile is flat.
+ * @property {boolean} leadsWithHotspots
  * @property {?string} command
  * @property {number} unattributed
  * @property {boolean} counted
@@ -13,30 +17,69 @@
  * @property {string[]} warnings
  * @property {?string} ledger With the hot loops, as the text report has them.
  * @property {{id: string, title: string}[]} causes
- * @property {Finding[]} findings The leading ones.
- * @property {number} findingCount
- * @property {Total[]} line
- * @property {Total[]} loop
- * @property {Total[]} function
- * @property {Total[]} thread
- * @property {Total[]} cause
+ * @property {EntryData[]} hotspot
+ * @property {EntryData[]} finding
+ * @property {EntryData[]} function
+ * @property {EntryData[]} line
+ * @property {EntryData[]} loop
+ * @property {EntryData[]} thread
+ * @property {EntryData[]} cause
+ * @property {Record<string, number>} leftOut How many entries each of those lists lacks.
  * @property {[landed: number, culprit: number, share: number][]} flows Largest first.
- * @property {Code[]} functions Hottest first.
+ * @property {Frame[]} flame The root first, and each frame after its caller.
+ * @property {{path: ?string, problem: ?string}[]} objects
+ * @property {{path: string, problem: ?string}[]} files
+ * @property {Code[]} code Hottest first.
  */
 
 /**
- * @typedef {object} Finding
- * @property {number} rank
+ * @typedef {object} EntryData A hotspot, a finding or a row of a roll-up.
+ * @property {string} name
+ * @property {?string} [detail]
  * @property {number} share
- * @property {number} cause
+ * @property {number} site Its most blamed instruction.
+ * @property {Slice[]} slices
+ * @property {number} [raw] Of a row.
+ * @property {?number} [key] Of a thread or a cause, as in a Slice.
+ * @property {number} [number] Of a hotspot or a finding, as in the text report.
+ * @property {string} [title] What takes the time, if there is more to say than the cause.
+ * @property {number} [cause] Of a finding.
+ * @property {Caller[]} [callers] Of a finding. Their shares are fractions of it.
+ * @property {FindingCard} [card] Of a leading finding.
+ * @property {number} [ownSite] Of a hotspot: its instruction in the user's own code.
+ * @property {HotspotCard} [hotspot] Of a leading hotspot.
+ */
+
+/**
+ * An entry's blame of one cause in one thread, with the instruction that has most of it.
+ * @typedef {[cause: number, thread: ?number, share: number, site: number]} Slice
+ */
+
+/** @typedef {{site: number, share: number}} SiteShare */
+/** @typedef {SiteShare & {label: string}} Caller */
+/** @typedef {SiteShare & {finding: number, cause: number}} HotspotPart */
+
+/**
+ * @typedef {object} HotspotCard
+ * @property {string} evidence
+ * @property {boolean} hasCulprit Whether its first part explains it.
+ * @property {HotspotPart[]} parts
+ * @property {Caller[]} callers
+ * @property {Caller[]} lockLines Where a contended lock is taken or released.
+ * @property {string} explanation
+ * @property {?string} advice
+ */
+
+/**
+ * @typedef {object} FindingCard
  * @property {string} evidence
  * @property {?string} source
  * @property {string[]} inlinedInto
  * @property {?{label: string, source: ?string}} ownCall The nearest of those in the program's code.
- * @property {(Mention & {share: number})[]} culprits
- * @property {(Mention & {share: number})[]} landings
- * @property {(Mention & {role: string})[]} related
- * @property {(Mention & {share: number})[]} callers Their shares are fractions of the finding.
+ * @property {SiteShare[]} culprits The leading copies.
+ * @property {number} copies
+ * @property {SiteShare[]} landings
+ * @property {{site: number, role: string}[]} related
  * @property {string} explanation
  * @property {?string} advice
  * @property {?string} counts
@@ -45,27 +88,20 @@
  * @property {boolean} acquitted
  */
 
-/** @typedef {{site: number, label: string, text: string}} Mention */
-
 /**
- * @typedef {object} Total A row of a roll-up.
- * @property {string} label
- * @property {?string} detail
- * @property {number} site
- * @property {number} raw
- * @property {number} share
- * @property {number} cause
+ * @typedef {[caller: ?number, name: string, site: ?number, total: number, self: number,
+ *     causes: [cause: number, share: number][], inlined: boolean]} Frame
  */
 
 /**
  * @typedef {object} Code One function.
  * @property {string} name
  * @property {string} label The name, shortened if it is long.
- * @property {?string} object
- * @property {?string} problem Why its code is unavailable.
+ * @property {number} object
  * @property {number} raw
  * @property {number} share
- * @property {boolean} whole If not, it holds only the instructions with samples or blame.
+ * @property {string[]} inlined The functions that were inlined into it.
+ * @property {number} omitted How many of its instructions have no row.
  * @property {PackedInstruction[]} rows
  * @property {Place[]} places
  * @property {Loop[]} loops
@@ -77,7 +113,7 @@
  *     timeOfOne?: string]} PackedInstruction
  */
 
-/** @typedef {[where: string, text: ?string, problem: ?string, inlined?: string]} Place */
+/** @typedef {[file: ?number, line: number, text: ?string, inlined?: string]} Place */
 
 /**
  * @typedef {{parent: ?number, first: number, last: number, depth: number, size: number,
