@@ -205,6 +205,24 @@ static void test_inlined_library_code_goes_to_the_innermost_own_line(void)
     }
 }
 
+static void test_consecutive_equal_lines_are_one_hotspot(void)
+{
+    g_autoptr(Profile) profile = new_profile();
+    SiteId site = add_function(profile, "/app", "main");
+    const char *const texts[] = { "x /= y;", "x /= y;", "x /= z;" };
+    const uint64_t counts[] = { 250, 350, 400 };
+
+    for (uint32_t i = 0; i < 3; i++) {
+        add_line(profile, site + i, "main", "/src/app.c", 10 + i);
+        profile_add_source_line(profile, (SourceLine){ 0, 10 + i, texts[i] });
+        SAMPLE(profile, counts[i], site + i);
+    }
+
+    g_autoptr(Report) report = report_of(profile);
+    expect_line(report, 0, 11, 0.6);
+    expect_line(report, 1, 12, 0.4);
+}
+
 static void test_the_user_can_say_what_is_own_code(void)
 {
     g_autoptr(Profile) profile = new_profile();
@@ -341,5 +359,6 @@ int main(int argc, char **argv)
     g_test_add_func("/hotspots/bottom-up", test_a_bottom_up_tree_counts_recursion_once);
     g_test_add_func("/hotspots/callers", test_a_finding_lists_each_calling_line_once);
     g_test_add_func("/hotspots/lock", test_the_lines_that_use_one_shared_lock_are_one_hotspot);
+    g_test_add_func("/hotspots/equal-lines", test_consecutive_equal_lines_are_one_hotspot);
     return g_test_run();
 }

@@ -4,6 +4,8 @@
 
 // Code that the compiler gave no line is mostly a few instructions between those of two lines.
 enum { LINE_REACH = 16 };
+// Nobody unrolls a loop by hand further than this.
+enum { MOST_EQUAL_LINES = 64 };
 
 static const CodeLevel no_level = { NO_ID, NO_ID };
 
@@ -57,13 +59,36 @@ static CodeLevel nearest_line(const Report *report, CodeLevel level)
     return level;
 }
 
+static bool repeats_line(const Profile *profile, const Frame *line, uint32_t other)
+{
+    const char *text = profile_source_text(profile, line->file, line->line);
+
+    return text && strpbrk(text, "=(") &&
+           g_strcmp0(text, profile_source_text(profile, line->file, other)) == 0;
+}
+
+LineRange charge_equal_lines(const Profile *profile, const Frame *line)
+{
+    LineRange range = { line->line, line->line };
+
+    while (line->line - range.first < MOST_EQUAL_LINES &&
+           repeats_line(profile, line, range.first - 1))
+        range.first--;
+    while (range.last - line->line < MOST_EQUAL_LINES &&
+           repeats_line(profile, line, range.last + 1))
+        range.last++;
+    return range;
+}
+
 static HotspotCharge charge_own_code(const Report *report, CodeLevel own)
 {
     CodeLevel level = nearest_line(report, own);
     const Frame *line = code_level_line(report->profile, level);
 
     if (line)
-        return (HotspotCharge){ HOTSPOT_LINE, .key = key_of(line->file, line->line),
+        return (HotspotCharge){ HOTSPOT_LINE,
+                                .key = key_of(line->file,
+                                              charge_equal_lines(report->profile, line).first),
                                 .level = level };
     return (HotspotCharge){ HOTSPOT_FUNCTION, .key = function_key(report->profile, own.site),
                             .level = outermost_level(report->profile, own.site) };

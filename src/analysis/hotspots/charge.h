@@ -18,3 +18,11 @@ typedef struct {
 HotspotCharge charge_of(const Report *report, const Activity *activities, CallPath path);
 // A key for the lock with this number, which charge_of() never gives.
 uint64_t charge_lock_key(uint32_t number);
+
+typedef struct {
+    uint32_t first, last;
+} LineRange;
+
+// The line with those next to it that hold the same statement, as in a loop that was unrolled by
+// hand. They are one hotspot, just as the copies of an instruction are one finding.
+LineRange charge_equal_lines(const Profile *profile, const Frame *line);

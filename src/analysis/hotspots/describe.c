@@ -1,5 +1,6 @@
 // Words a hotspot: by its culprit where it has one, and otherwise by where its time goes.
 #include "analysis/hotspots/activity.h"
+#include "analysis/hotspots/charge.h"
 #include "analysis/hotspots/hotspots.h"
 #include "base/units.h"
 
@@ -88,12 +89,23 @@ static GString *say_lock(GString *text, const Hotspot *hotspot)
     return text;
 }
 
+static void say_equal_lines(GString *text, const Report *report, const Hotspot *hotspot)
+{
+    LineRange lines =
+        charge_equal_lines(report->profile, code_level_line(report->profile, hotspot->level));
+
+    if (lines.last > lines.first)
+        say(text, "Lines %u to %u are the same, and count as one.", lines.first, lines.last);
+}
+
 static char *explanation_of(const Report *report, const Hotspot *hotspot)
 {
     GString *text = g_string_new(NULL);
 
     if (hotspot->kind == HOTSPOT_ACTIVITY)
         say(text, "%s", activity_explanation(hotspot->activity));
+    if (hotspot->kind == HOTSPOT_LINE)
+        say_equal_lines(text, report, hotspot);
     if (hotspot->lock_lines->len)
         return g_string_free(say_lock(text, hotspot), false);
     if (hotspot_has_culprit(hotspot))
