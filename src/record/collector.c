@@ -159,8 +159,6 @@ void collector_apply(Collector *collector, const Note *note)
         capture_add_maps(collector->capture, note->pid, note->maps);
     else if (note->kind == NOTE_MAPS)
         capture_read_maps(collector->capture, note->pid);
-    else if (note->kind == NOTE_PREPARE)
-        windows_prepare(collector->windows, note);
     else if (note->kind == NOTE_NAME)
         perf_tasks_rename(perf_feed_tasks(collector->feed), (PerfTask){ note->pid, note->tid },
                           note->text);

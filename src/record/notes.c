@@ -45,7 +45,7 @@ void notes_post(Notes *notes, Note note)
     g_mutex_lock(&notes->lock);
     note.time_ns = clock_now_ns();
     g_array_append_val(notes->waiting, note);
-    if (note.kind == NOTE_PREPARE || note.kind == NOTE_WINDOW || note.kind == NOTE_END) {
+    if (note.kind == NOTE_WINDOW || note.kind == NOTE_END) {
         notes->urgent = true;
         g_cond_signal(&notes->posted);
     }

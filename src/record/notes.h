@@ -10,8 +10,7 @@ typedef enum {
     NOTE_MAPS,
     NOTE_NAME,
     NOTE_SAMPLE,
-    NOTE_PREPARE, // a window is due in this process, and waits for windows_prepare()
-    NOTE_WINDOW,  // it has run, and waits for windows_store()
+    NOTE_WINDOW, // it has run, and waits for windows_store()
     NOTE_WARNING,
     NOTE_END, // the last
 } NoteKind;
@@ -31,6 +30,7 @@ typedef struct {
         } sample;
         struct {
             uint64_t span_ns, pause_ns;
+            struct WindowJob *job;
         } window;
         TracerOutcome outcome;
     };

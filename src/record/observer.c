@@ -170,6 +170,8 @@ static void on_news(void *context, TaskNews news)
 
     g_hash_table_remove(observer->threads, GINT_TO_POINTER(news.tid));
     g_hash_table_remove(observer->code, GINT_TO_POINTER(news.tid));
+    if (news.change == TASK_EXECUTED && observer->setup.plan->windows)
+        windows_expect(observer->setup.windows, news.pid);
     notes_post(observer->setup.notes, (Note){ NOTE_NEWS, news.pid, news.tid, .news = news });
 }
 

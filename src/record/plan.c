@@ -12,7 +12,8 @@
 
 // Primes, so that samples do not keep step with a program's own timers.
 #define PERF_HZ 2003
-#define SLOW_HZ 997 // for samples that stop the thread or copy much stack, or are all the cost
+#define EARLY_HZ 4999 // at the start of a run, so that one of a tenth of a second gets 500 samples
+#define SLOW_HZ 997   // for samples that stop the thread or copy much stack, or are all the cost
 // 8 KiB held the whole stack for 90% of cc1's samples, and 95% of perl's, whose frames hold a
 // BUFSIZ buffer. This is that buffer and half as much again.
 #define USUAL_STACK_BYTES (12 << 10)
@@ -189,6 +190,13 @@ bool plan_choose(const RecordOptions *options, Plan *plan, GError **error)
     return true;
 }
 
+static unsigned early_hz(const Plan *plan, const RecordOptions *options)
+{
+    bool by_default = !options->frequency_hz && !options->delay_ns && !needs_perf(plan);
+
+    return options->argv && by_default && EARLY_HZ <= plan->host.perf_max_hz ? EARLY_HZ : 0;
+}
+
 bool plan_start_perf(Plan *plan, const RecordOptions *options, pid_t pid, PerfFeed *feed,
                      PerfSampler **sampler, GError **error)
 {
@@ -198,6 +206,7 @@ bool plan_start_perf(Plan *plan, const RecordOptions *options, pid_t pid, PerfFe
                                   .launched = options->argv,
                                   .repeated = plan->perf_has_started,
                                   .frequency_hz = plan->frequency_hz,
+                                  .early_hz = early_hz(plan, options),
                                   .user_only = plan->user_only,
                                   .stack_bytes = plan->stack_bytes };
     g_autoptr(GError) failure = NULL;

@@ -1,9 +1,10 @@
 #include "record/windows.h"
 
 #include "base/units.h"
+#include "base/worker.h"
 #include "record/regions.h"
 #include "record/schedule.h"
-#include "sandbox/window/window.h"
+#include "record/window_job.h"
 
 #include <stdatomic.h>
 
@@ -11,22 +12,26 @@
 #define SEEN_BITS 20
 #define SNAPSHOTS 20
 #define MANY_LOST 0.2
+#define MOST_UNSTORED 16 // each trace takes a few megabytes until it is packed
 // The rest of a limited pause is for stopping and resuming the thread, and one last page fault.
 #define USED_SHARE_OF_PAUSE 0.7
 // A process that is prepared for a window has this long to reach a stop: several of its ticks.
 #define PREPARED_FOR_NS (100 * NS_PER_MS)
 
 struct Windows {
-    // While `taken`, all of this is the collector's, but for `unscheduled_ns`.
+    Worker *helper; // prepares the sandbox and reads its logs
+    atomic_uint unstored;
+    uint64_t unscheduled_ns; // the supervisor's
+    Regions *regions;        // the collector's
+
+    // While `taken`, the rest is the helper's, and else the supervisor's.
     atomic_bool taken;
-    uint64_t unscheduled_ns;
+    WindowJob *job; // to be read; NULL if the helper is to prepare for `prepared_tid`
     WindowRunner *runner;
     Schedule schedule;
-    Regions *regions;
     SnapshotStore *snapshots;
-    uint64_t keeping_ns; // part of the last pause, but not of the schedule's allowance
     uint64_t max_pause_ns;
-    pid_t prepared_pid; // 0 if none is
+    pid_t prepared_pid, prepared_tid; // 0 if none is
     uint64_t prepared_ns;
     GError *unprepared;
     unsigned cut_by_pause;
@@ -37,11 +42,7 @@ struct Windows {
     char *reasons[WINDOW_SPIN + 1];
 };
 
-typedef struct {
-    Windows *windows;
-    Capture *capture;
-    pid_t pid;
-} SiteNamer;
+static void help(gpointer task, gpointer data);
 
 Windows *windows_new(uint64_t max_pause_ns)
 {
@@ -60,6 +61,7 @@ void windows_offer_to(Windows *windows, SnapshotStore *snapshots)
 
 void windows_free(Windows *windows)
 {
+    g_clear_pointer(&windows->helper, worker_free);
     for (size_t i = 0; i < G_N_ELEMENTS(windows->reasons); i++)
         g_free(windows->reasons[i]);
     window_runner_free(windows->runner);
@@ -80,7 +82,8 @@ void windows_add_cpu(Windows *windows, uint64_t cpu_ns)
 
 bool windows_are_due(Windows *windows, const ThreadStop *thread_stop, uint64_t wall_ns)
 {
-    if (windows->taken || (thread_stop && !thread_stop->can_run_on))
+    if (windows->taken || windows->unstored >= MOST_UNSTORED ||
+        (thread_stop && !thread_stop->can_run_on))
         return false;
     schedule_add_cpu(&windows->schedule, windows->unscheduled_ns);
     windows->unscheduled_ns = 0;
@@ -111,15 +114,29 @@ static void note_failure(Windows *windows, const GError *error, Notes *notes)
                                                                  error->message) });
 }
 
-void windows_prepare(Windows *windows, const Note *note)
+static void call_helper(Windows *windows)
 {
-    window_prepare(windows->runner, note->tid, &windows->unprepared);
-    windows->prepared_pid = note->pid;
-    windows->prepared_ns = clock_now_ns();
-    windows->taken = false;
+    if (!windows->helper)
+        windows->helper = worker_new("unskid-windows", help, NULL);
+    windows->taken = true;
+    worker_hand_over(windows->helper, windows);
 }
 
-// Reading a process's mappings can take longer than a limited pause, so the collector does it.
+static void ask_to_prepare(Windows *windows, pid_t pid, pid_t tid)
+{
+    windows->prepared_pid = pid;
+    windows->prepared_tid = tid;
+    call_helper(windows);
+}
+
+// With a limited pause, each window is prepared anyway.
+void windows_expect(Windows *windows, pid_t pid)
+{
+    if (!windows->helper && !windows->max_pause_ns)
+        ask_to_prepare(windows, pid, pid);
+}
+
+// Reading a process's mappings can take longer than a limited pause, so the helper does it.
 static bool check_prepared(Windows *windows, const ThreadStop *thread_stop, Notes *notes)
 {
     if (windows->unprepared) {
@@ -129,8 +146,7 @@ static bool check_prepared(Windows *windows, const ThreadStop *thread_stop, Note
     } else if (windows->prepared_pid && clock_now_ns() - windows->prepared_ns < PREPARED_FOR_NS) {
         return windows->prepared_pid == thread_stop->pid;
     } else {
-        windows->taken = true;
-        notes_post(notes, (Note){ NOTE_PREPARE, .pid = thread_stop->pid, .tid = thread_stop->tid });
+        ask_to_prepare(windows, thread_stop->pid, thread_stop->tid);
     }
     return false;
 }
@@ -155,10 +171,9 @@ bool windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span
 
     if (windows->max_pause_ns && !check_prepared(windows, thread_stop, notes))
         return false;
-    // The first sandbox takes a stop of its own, so that no pause is longer than the others.
-    if (!windows->prepared_ns) {
-        windows->prepared_ns = start_ns;
-        window_prepare(windows->runner, thread_stop->tid, NULL);
+    // The first sandbox takes too long to start during a pause.
+    if (!windows->helper) {
+        ask_to_prepare(windows, thread_stop->pid, thread_stop->tid);
         return false;
     }
 
@@ -174,11 +189,14 @@ bool windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span
                   thread_stop->tid,
                   .maps = window_maps(windows->runner),
                   .stack_copy = g_steal_pointer(&stack_copy),
-                  .window = { span_ns, clock_now_ns() - start_ns } };
+                  .window = { span_ns, clock_now_ns() - start_ns, NULL } };
+    note.window.job = windows->job = window_job_new(note.window.pause_ns);
+    // Snapshots are part of the pause, but not of the schedule's allowance.
     if (windows->snapshots)
-        windows->keeping_ns = snapshot_store_offer(windows->snapshots, &state);
+        note.window.pause_ns += snapshot_store_offer(windows->snapshots, &state);
     windows->failures = 0;
-    windows->taken = true;
+    windows->unstored++;
+    call_helper(windows);
     notes_post(notes, note);
     return true;
 }
@@ -187,17 +205,6 @@ void windows_await(Windows *windows)
 {
     while (windows->taken)
         g_usleep(200);
-}
-
-static SiteId name_site(void *context, uint64_t runtime_addr, const uint8_t *bytes, size_t length)
-{
-    const SiteNamer *namer = context;
-    SiteId site =
-        capture_site_with_code(namer->capture, namer->pid, runtime_addr, bytes, (unsigned)length);
-
-    *seen_at(namer->windows, runtime_addr) = true;
-    capture_add_source(namer->capture, site);
-    return site;
 }
 
 static void count_end(Windows *windows, WindowResult *result, uint64_t pause_ns)
@@ -214,28 +221,51 @@ static void count_end(Windows *windows, WindowResult *result, uint64_t pause_ns)
     schedule_took(&windows->schedule, pause_ns, effort, g_random_double());
 }
 
+static void read_window(Windows *windows, WindowJob *job)
+{
+    window_job_read(job, windows->runner);
+    for (guint i = 0; i < job->instructions->len; i++)
+        *seen_at(windows, g_array_index(job->instructions, RanInstruction, i).runtime_addr) = true;
+    count_end(windows, &job->result, job->pause_ns);
+    window_job_hand_over(job);
+}
+
+static void help(gpointer task, G_GNUC_UNUSED gpointer data)
+{
+    Windows *windows = task;
+
+    if (windows->job) {
+        read_window(windows, g_steal_pointer(&windows->job));
+    } else {
+        g_clear_error(&windows->unprepared);
+        window_prepare(windows->runner, windows->prepared_tid, &windows->unprepared);
+        windows->prepared_ns = clock_now_ns();
+    }
+    windows->taken = false;
+}
+
 void windows_store(Windows *windows, const Note *note, Window window, Capture *capture,
                    Profile *profile)
 {
-    g_auto(WindowResult) result = { 0 };
+    WindowJob *job = note->window.job;
+    const WindowResult *result = &job->result;
 
     capture_add_maps(capture, note->pid, note->maps);
-    window_finish(windows->runner, name_site, &(SiteNamer){ windows, capture, note->pid }, &result);
-    count_end(windows, &result, note->window.pause_ns);
-    window.pause_ns = note->window.pause_ns + windows->keeping_ns;
-    windows->taken = false;
-
+    window_job_name_sites(job, capture, note->pid);
+    window.pause_ns = note->window.pause_ns;
     window.space = capture_space(capture, note->pid);
     window.stack = stack_copy_unwind(note->stack_copy, capture, note->pid);
     window.span_ns = note->window.span_ns;
-    window.step_count = result.trace->steps->len;
-    window.end = result.end;
-    window.syscall = result.syscall;
-    if (window.step_count && result.end != WINDOW_FAULT && result.end != WINDOW_SPIN) {
-        window.trace = trace_pack(result.trace);
-        regions_add(windows->regions, note, result.trace, capture, profile);
+    window.step_count = result->trace->steps->len;
+    window.end = result->end;
+    window.syscall = result->syscall;
+    if (window.step_count && result->end != WINDOW_FAULT && result->end != WINDOW_SPIN) {
+        window.trace = trace_pack(result->trace);
+        regions_add(windows->regions, note, result->trace, capture, profile);
     }
     profile_add_window(profile, window);
+    window_job_free(job);
+    windows->unstored--;
 }
 
 static void warn_of_pause_limit(const Windows *windows, Profile *profile)

@@ -24,6 +24,7 @@ struct PerfRings {
     GPtrArray *mapped;          // struct perf_event_mmap_page *
     int first_fds[CPU_SETSIZE]; // of each CPU's events, or -1
     size_t ring_bytes;
+    guint last_event;            // where in `events` the last perf_rings_open() began
     struct rlimit files, locked; // as they were
 };
 
@@ -57,11 +58,18 @@ static void unmap_all(PerfRings *rings)
     g_ptr_array_set_size(rings->mapped, 0);
 }
 
+void perf_rings_close_last(PerfRings *rings)
+{
+    for (guint i = rings->last_event; i < rings->events->len; i++)
+        close(g_array_index(rings->events, OpenEvent, i).fd);
+    g_array_set_size(rings->events, rings->last_event);
+}
+
 void perf_rings_free(PerfRings *rings)
 {
     unmap_all(rings);
-    for (guint i = 0; i < rings->events->len; i++)
-        close(g_array_index(rings->events, OpenEvent, i).fd);
+    rings->last_event = 0;
+    perf_rings_close_last(rings);
     setrlimit(RLIMIT_NOFILE, &rings->files);
     setrlimit(RLIMIT_MEMLOCK, &rings->locked);
     g_array_unref(rings->events);
@@ -115,6 +123,7 @@ bool perf_rings_open(PerfRings *rings, const PerfSpec *spec, pid_t tid, GArray *
 {
     struct perf_event_attr attr;
 
+    rings->last_event = rings->events->len;
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (perf_attr_on_cpu(spec, &rings->host, cpu, &attr) &&
             !open_on_cpu(rings, &attr, tid, cpu, ids, error))

@@ -20,6 +20,8 @@ bool perf_rings_open(PerfRings *rings, const PerfSpec *spec, pid_t tid, GArray *
 // Call once all events are open. Gives all rings the largest size that fits in the user's allowance
 // of locked memory, and returns it, or 0. `most_bytes` is a power of two.
 size_t perf_rings_map(PerfRings *rings, size_t least_bytes, size_t most_bytes, GError **error);
+// Closes the event of the last perf_rings_open(), which must not have been the first.
+void perf_rings_close_last(PerfRings *rings);
 // Appends whole records from each ring, and gives their room back to the kernel.
 void perf_rings_take(PerfRings *rings, GByteArray *records);
 // The same for one ring.

@@ -14,21 +14,31 @@
 #define LONGEST_DRAIN_US 50000
 #define LEAST_RING_US 8000             // of samples: a drain can be this late on a busy host
 #define MOST_WAITING_BYTES (256 << 20) // past this the rings fill, and the kernel counts the loss
+#define EARLY_CPU_NS (250 * NS_PER_MS)
 #define BIT(reg) (UINT64_C(1) << PERF_REG_X86_##reg)
 #define ENTRY_REGISTERS (BIT(CX) | BIT(IP) | BIT(FLAGS)) // they say how it entered the kernel
 #define UNWIND_REGISTERS \
     (ENTRY_REGISTERS | BIT(BX) | BIT(BP) | BIT(SP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15))
 
+// How every sample starts.
+typedef struct {
+    struct perf_event_header header;
+    uint64_t id, ip, task, time_ns, period_ns;
+} SampleHead;
+
 struct PerfSampler {
     PerfFeed *feed;
     PerfRings *rings;
-    GPtrArray *ids; // for each event, a GArray of the kernel's
+    GPtrArray *ids;           // for each event, a GArray of the kernel's
+    uint64_t early_period_ns; // 0 if there is no early clock
+    unsigned early_haste;     // how many times as fast the rings fill with it
 
     GThread *drainer;
     gint64 drain_interval_us;
     GMutex lock; // guards the rings' contents and what follows
     GCond closed;
     bool closing;
+    uint64_t early_cpu_ns, early_end_ns; // the second is UINT64_MAX while that clock is open
     GByteArray *records;
 };
 
@@ -70,6 +80,24 @@ static bool open_events(PerfSampler *sampler, const PerfSamplerOptions *options,
     return true;
 }
 
+// A new period would not reach threads that have inherited the event. So the start of a run gets a
+// second, faster clock, whose samples replace those of the first until it is closed.
+static void open_early_clock(PerfSampler *sampler, const PerfSamplerOptions *options)
+{
+    PerfSpec spec = { .attr = attr_for(options, 0) };
+
+    spec.attr.sample_period = NS_PER_S / options->early_hz;
+    spec.attr.mmap = spec.attr.mmap2 = spec.attr.comm = spec.attr.comm_exec = spec.attr.task =
+        false;
+    if (!perf_rings_open(sampler->rings, &spec, options->pid, sampler->ids->pdata[0], NULL)) {
+        perf_rings_close_last(sampler->rings);
+        return;
+    }
+    sampler->early_period_ns = spec.attr.sample_period;
+    sampler->early_haste = 1 + options->early_hz / options->frequency_hz;
+    sampler->early_end_ns = UINT64_MAX;
+}
+
 static void announce_events(const PerfSampler *sampler, const PerfSamplerOptions *options)
 {
     for (guint i = 0; i < options->specs->len; i++) {
@@ -83,10 +111,39 @@ static void announce_events(const PerfSampler *sampler, const PerfSamplerOptions
     }
 }
 
+static bool early_is_open(const PerfSampler *sampler)
+{
+    return sampler->early_end_ns == UINT64_MAX;
+}
+
+static bool is_early(const PerfSampler *sampler, const SampleHead *record)
+{
+    return record->header.type == PERF_RECORD_SAMPLE &&
+           record->period_ns == sampler->early_period_ns;
+}
+
+static void watch_early_clock(PerfSampler *sampler, guint first_new)
+{
+    for (guint at = first_new; at < sampler->records->len;) {
+        const SampleHead *record = (const void *)(sampler->records->data + at);
+
+        sampler->early_cpu_ns += is_early(sampler, record) ? record->period_ns : 0;
+        at += record->header.size;
+    }
+    if (sampler->early_cpu_ns >= EARLY_CPU_NS) {
+        sampler->early_end_ns = clock_now_ns();
+        perf_rings_close_last(sampler->rings);
+    }
+}
+
 static void take_rings(PerfSampler *sampler)
 {
-    if (sampler->records->len < MOST_WAITING_BYTES)
+    guint before = sampler->records->len;
+
+    if (before < MOST_WAITING_BYTES)
         perf_rings_take(sampler->rings, sampler->records);
+    if (early_is_open(sampler))
+        watch_early_clock(sampler, before);
 }
 
 static gpointer drain(gpointer data)
@@ -97,7 +154,9 @@ static gpointer drain(gpointer data)
     while (!sampler->closing) {
         take_rings(sampler);
         g_cond_wait_until(&sampler->closed, &sampler->lock,
-                          g_get_monotonic_time() + sampler->drain_interval_us);
+                          g_get_monotonic_time() +
+                              sampler->drain_interval_us /
+                                  (early_is_open(sampler) ? sampler->early_haste : 1));
     }
     g_mutex_unlock(&sampler->lock);
     return NULL;
@@ -121,6 +180,11 @@ static bool map_rings(PerfSampler *sampler, const PerfSamplerOptions *options, G
     size_t least_bytes = (size_t)CLAMP(bytes_per_us * LEAST_RING_US, 16 << 10, MOST_RING_BYTES / 4);
     size_t bytes = perf_rings_map(sampler->rings, least_bytes, most_ring_bytes(options), error);
 
+    if (early_is_open(sampler) &&
+        (double)bytes < sampler->early_haste * bytes_per_us * LEAST_RING_US) {
+        perf_rings_close_last(sampler->rings);
+        sampler->early_end_ns = 0;
+    }
     sampler->drain_interval_us =
         (gint64)CLAMP((double)bytes / 8 / bytes_per_us, SHORTEST_DRAIN_US, LONGEST_DRAIN_US);
     return bytes;
@@ -134,7 +198,11 @@ PerfSampler *perf_sampler_new(const PerfSamplerOptions *options, PerfFeed *feed,
     sampler->rings = perf_rings_new(options->host);
     sampler->ids = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     sampler->records = g_byte_array_new();
-    if (!open_events(sampler, options, error) || !map_rings(sampler, options, error))
+    if (!open_events(sampler, options, error))
+        return NULL;
+    if (options->early_hz)
+        open_early_clock(sampler, options);
+    if (!map_rings(sampler, options, error))
         return NULL;
     announce_events(sampler, options);
     sampler->drainer = g_thread_new("unskid-rings", drain, sampler);
@@ -156,25 +224,24 @@ void perf_sampler_free(PerfSampler *sampler)
     g_free(sampler);
 }
 
-void perf_sampler_push_records(PerfFeed *feed, const GByteArray *records)
-{
-    for (guint at = 0; at < records->len;) {
-        const struct perf_event_header *header = (const void *)(records->data + at);
-
-        perf_feed_push(feed, header, header->size);
-        at += header->size;
-    }
-}
-
 void perf_sampler_feed(PerfSampler *sampler)
 {
     g_mutex_lock(&sampler->lock);
     take_rings(sampler);
 
     g_autoptr(GByteArray) records = sampler->records;
+    uint64_t early_end_ns = sampler->early_end_ns;
     sampler->records = g_byte_array_new();
     g_mutex_unlock(&sampler->lock);
 
-    perf_sampler_push_records(sampler->feed, records);
+    for (guint at = 0; at < records->len;) {
+        const SampleHead *record = (const void *)(records->data + at);
+        bool is_spare = early_end_ns && record->header.type == PERF_RECORD_SAMPLE &&
+                        is_early(sampler, record) != (record->time_ns < early_end_ns);
+
+        if (!is_spare)
+            perf_feed_push(sampler->feed, record, record->header.size);
+        at += record->header.size;
+    }
     perf_feed_end_round(sampler->feed);
 }

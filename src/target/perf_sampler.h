@@ -18,6 +18,7 @@ typedef struct {
     bool launched; // it has one thread, and sampling starts at its exec
     bool repeated; // the feed has these events already, from an earlier run
     unsigned frequency_hz;
+    unsigned early_hz;    // for the start of a launched program whose one event is a clock; or 0
     unsigned stack_bytes; // to copy with each sample: a multiple of 8, under 64 KiB
     bool user_only;
 } PerfSamplerOptions;
@@ -29,6 +30,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfSampler, perf_sampler_free)
 
 // Pushes to the feed all that the kernel has written so far, and ends the round.
 void perf_sampler_feed(PerfSampler *sampler);
-
-// Pushes records as perf_rings_take() gives them.
-void perf_sampler_push_records(PerfFeed *feed, const GByteArray *records);

@@ -50,6 +50,13 @@ class WithPerf(HostCase):
         self.assertIn("lowered to 250", done.stderr)
         self.assertRegex(done.stderr, ": [1-9][0-9] samples")
 
+    def test_the_start_of_a_run_gets_more_samples_but_no_more_weight(self):
+        self.record("--no-trace", "--no-call-stacks", "--", self.compile("chores.c"), "first=100",
+                    "second=900")
+        rows = {row["name"]: row for row in self.report("--by", "function")["rollup"]}
+        self.assertGreater(self.report()["events"][0]["samples"], 1300)
+        self.assertAlmostEqual(rows["first"]["share"], 0.1, delta=0.04)
+
     def test_perfs_aliases_are_sampled(self):
         self.record("-e", "faults:P", "--no-trace", "--", self.compile("chores.c"), "faults=100")
         self.assertGreater(share_of(self.report(), function="touch"), 0.5)

@@ -1,7 +1,6 @@
 // Hardware events, on made-up ring buffers, since few hosts have counters.
 #include "perf/ring.h"
 #include "target/perf_rings.h"
-#include "target/perf_sampler.h"
 
 static struct perf_event_attr attr_of(const char *text)
 {
@@ -112,7 +111,9 @@ static void test_each_sample_of_a_wrapped_ring_says_whether_it_is_exact(void)
 
     g_autoptr(GByteArray) records = g_byte_array_new();
     perf_ring_take(&buffer.page, records);
-    perf_sampler_push_records(ring.feed, records);
+    g_assert_cmpuint(records->len, ==, 96);
+    perf_feed_push(ring.feed, records->data, 48);
+    perf_feed_push(ring.feed, records->data + 48, 48);
     g_assert_cmpuint(buffer.page.data_tail, ==, buffer.page.data_head);
     g_assert_cmpstr(ring_tallies(&ring), ==,
                     "cycles /app 1010 skidded x1\ncycles /app 1011 exact x1\n");
