@@ -69,7 +69,7 @@ def check_redis(scratch: Path) -> bool:
             ["perf", "record", "-g", "-o", scratch / "perf.data", "-p", server.pid],
             [UNSKID, "record", "-o", scratch / "unskid.data", "-p", server.pid]]
         rounds = [[p99_ms(socket, profiler) for profiler in profilers] for _ in range(ROUNDS)]
-    perf, ours = map(statistics.median, zip(*rounds))
+    perf, ours = (float(statistics.median(column)) for column in zip(*rounds))
     print(f"redis: p99 {perf:.2f} ms under perf record -g, {ours:.2f} ms under unskid")
     return check("redis: p99 latency, unskid / perf", ours / perf, at_most=1.2)
 

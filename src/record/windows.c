@@ -279,7 +279,7 @@ static void warn_of_pause_limit(const Windows *windows, Profile *profile)
                  "window has %s instructions, of up to %s, so fewer findings are traced and cache "
                  "misses are less certain. A higher --max-pause gives longer windows.",
                  units_duration((double)windows->max_pause_ns).text, windows->cut_by_pause,
-                 profile->windows->len, units_count(steps / profile->windows->len).text,
+                 profile->windows->len, units_count(steps / MAX(profile->windows->len, 1)).text,
                  units_count(WINDOW_DEFAULT_LIMITS.steps).text);
 }
 

@@ -29,7 +29,7 @@ struct PerfRings {
 };
 
 // The program has forked by now, so it keeps its own limits.
-static struct rlimit raise_limit(int resource)
+static struct rlimit raise_limit(__rlimit_resource_t resource)
 {
     struct rlimit limit = { 0 };
 

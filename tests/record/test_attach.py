@@ -123,6 +123,8 @@ class WithPtrace(RecorderCase):
         self.assertEqual(status["Uid"].split() + status["Gid"].split(), [str(NOBODY)] * 8)
         self.assertEqual((status["Groups"], int(status["CapPrm"], 16), status["Seccomp"]),
                          ("", 0, "2"))
+        self.assertEqual(status.get("Speculation_Store_Bypass"),
+                         status_of(recorder.pid).get("Speculation_Store_Bypass"))
 
     def test_a_process_in_another_mount_namespace_gets_its_own_binary(self):
         self.need_root()

@@ -2,6 +2,9 @@
 #include "perf/ring.h"
 #include "target/perf_rings.h"
 
+#include <asm/perf_regs.h>
+#include <unistd.h>
+
 static struct perf_event_attr attr_of(const char *text)
 {
     g_autoptr(GArray) specs = perf_spec_parse(text, NULL);
@@ -119,6 +122,26 @@ static void test_each_sample_of_a_wrapped_ring_says_whether_it_is_exact(void)
                     "cycles /app 1010 skidded x1\ncycles /app 1011 exact x1\n");
 }
 
+extern const char after_a_syscall[];
+__asm__(".pushsection .text; syscall; after_a_syscall: ret; .popsection");
+
+// With FRED, `syscall` does not copy rip into rcx.
+static void test_the_code_tells_a_system_call_whatever_is_in_rcx(void)
+{
+    g_auto(Ring) ring = { .profile = profile_new(ORIGIN_RECORDING) };
+    uint64_t pid = (uint64_t)getpid();
+
+    ring.capture = capture_new_live(ring.profile);
+    ring.feed = perf_feed_new(ring.profile, ring.capture);
+    capture_read_maps(ring.capture, getpid());
+    ring_add_event(&ring, (struct perf_event_attr){ .sample_type = PERF_SAMPLE_REGS_USER,
+                                                    .sample_regs_user = 1 << PERF_REG_X86_CX |
+                                                                        1 << PERF_REG_X86_IP });
+    RING_PUSH(&ring, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 1, RING_KERNEL_ADDR,
+              RING_TASK(pid, pid), 10, 1, PERF_SAMPLE_REGS_ABI_64, 42, (uintptr_t)after_a_syscall);
+    g_assert_true(g_str_has_suffix(ring_tallies(&ring), " syscall x1\n"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -128,5 +151,6 @@ int main(int argc, char **argv)
                     test_each_sample_of_a_wrapped_ring_says_whether_it_is_exact);
     g_test_add_func("/perf_sampler/hybrid",
                     test_each_kind_of_core_gets_its_own_pmu_and_an_offline_cpu_nothing);
+    g_test_add_func("/perf_sampler/fred", test_the_code_tells_a_system_call_whatever_is_in_rcx);
     return g_test_run();
 }

@@ -12,10 +12,13 @@
 #define LEAK_CHECK_NS NS_PER_S   // a process that lives on for longer was not just exiting
 #define NOTABLE_CALLS 10000      // following these takes a tenth of a second or more
 
+// Following every call would slow a server badly, and many that import ptrace() use it only when
+// they crash. So in an attachment, only a sanitizer counts.
 static bool executable_traces(Tracer *tracer, pid_t tid)
 {
-    static const char *const names[] = { "ptrace",      "syscall.ptrace", "syscall.ptrace1",
-                                         "__asan_init", "__lsan_init",    NULL };
+    static const char *const sanitizers[] = { "__asan_init", "__lsan_init", NULL };
+    static const char *const all[] = { "__asan_init",    "__lsan_init",     "ptrace",
+                                       "syscall.ptrace", "syscall.ptrace1", NULL };
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
     struct stat file;
     gpointer traces;
@@ -26,7 +29,8 @@ static bool executable_traces(Tracer *tracer, pid_t tid)
     g_autofree char *key = g_strdup_printf("%lx %lx %lx %lx", file.st_dev, file.st_ino,
                                            file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
     if (!g_hash_table_lookup_extended(tracer->executables, key, NULL, &traces)) {
-        traces = GINT_TO_POINTER(elf_has_any_symbol(path, names));
+        traces =
+            GINT_TO_POINTER(elf_has_any_symbol(path, tracer->options.launched ? all : sanitizers));
         g_hash_table_insert(tracer->executables, g_steal_pointer(&key), traces);
     }
     return traces;

@@ -163,7 +163,8 @@ static Tracee *adopt(Tracer *tracer, pid_t tid)
     else
         tracer->births--;
     tracer->births = MAX(tracer->births, 0);
-    tickers_set_load(tracer->tickers, MIN(++tracer->busy_threads, tracer->options.cpu_count));
+    tracer->busy_threads++;
+    tickers_set_load(tracer->tickers, MIN(tracer->busy_threads, tracer->options.cpu_count));
     return tracee;
 }
 
