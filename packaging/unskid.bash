@@ -12,6 +12,7 @@ _unskid_values() {
     *:--format) echo text json csv html pprof callgrind folded ;;
     *:--tree) echo top-down bottom-up ;;
     *:--by) echo line loop function object thread cause ;;
+    diff:--work) echo instructions loads stores branches taken faults syscalls ;;
     *:--syntax) echo intel att ;;
     *:--sampler) echo auto perf ptrace ;;
     *:-e | *:--sample) echo cpu-clock cycles cache-misses branch-misses ;;

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "count/harvest.h"
 #include "count/phase.h"
+#include "count/sharing.h"
 #include "count/signal.h"
 #include "count/syscall.h"
 #include "target/host/host.h"
@@ -12,6 +13,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -26,6 +28,15 @@ typedef struct {
     Launch *launch;
 } CountSession;
 
+static CountSpace *new_space(const Guest *guest, const CountSpace *parent, GError **error)
+{
+    const Counter *counter = guest->counter;
+
+    return count_space_new(
+        (CountSpace){ counter->profile, counter->capture, counter->pool, .pid = guest->pid },
+        parent, guest->generation, error);
+}
+
 // Gives a thread its slots, and sends it into translated code. `error` says why `space` is NULL.
 static void set_up(Guest *guest, CountSpace *space, GError *error)
 {
@@ -35,7 +46,8 @@ static void set_up(Guest *guest, CountSpace *space, GError *error)
         syscall_watch_all(count_space_code(space));
     }
     if (space)
-        guest->area = count_memory_take_area(space->memory, guest->tid, &error);
+        guest->area = count_memory_take_area(space->memory, guest->tid,
+                                             count_space_code(space)->trap.syscall, &error);
     if (error)
         counter_release(guest->counter, error);
     if (guest->area)
@@ -58,7 +70,7 @@ static void start_child(Guest *guest)
     if (counter->releasing)
         return;
     if (guest->forked)
-        space = count_space_new(counter->profile, counter->capture, guest->pid, space, &error);
+        space = new_space(guest, space, &error);
     set_up(guest, space, error);
 }
 
@@ -85,6 +97,7 @@ static void on_birth(Guest *parent, int event)
         child = counter_add_guest(counter, (pid_t)tid, AWAIT_BIRTH);
     guest_join_space(child, parent->space);
     child->pid = flags & CLONE_THREAD ? parent->pid : child->tid;
+    child->generation = parent->generation;
     child->forked = !(flags & CLONE_VM);
     counter->profile->counting.threads++;
     if (child->pid == child->tid) {
@@ -124,8 +137,7 @@ static void after_exec(Guest *guest)
         counter_refuse(counter, "runs 32-bit code");
     if (counter->releasing)
         return;
-    CountSpace *space =
-        count_space_new(counter->profile, counter->capture, guest->pid, NULL, &error);
+    CountSpace *space = new_space(guest, NULL, &error);
     if (space)
         phase_begin(space);
     set_up(guest, space, error);
@@ -303,7 +315,7 @@ static void conclude(Counter *counter, uint64_t start_ns)
     g_prefix_error(&counter->refusal, "counting stopped early: ");
 }
 
-// Each process takes two descriptors of unskid's. The program has its own limit already.
+// Each process takes up to three descriptors of unskid's. The program has its own limit already.
 static struct rlimit raise_file_limit(void)
 {
     struct rlimit limit = { 0 };
@@ -311,6 +323,20 @@ static struct rlimit raise_file_limit(void)
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
     return limit;
+}
+
+Personality count_fix_addresses(void)
+{
+    enum { QUERY = -1 };
+    Personality before = personality((unsigned)QUERY);
+
+    personality((unsigned)before | ADDR_NO_RANDOMIZE);
+    return before;
+}
+
+void count_restore_personality(Personality before)
+{
+    personality((unsigned)before);
 }
 
 bool count_program(Launch *launch, Profile *profile, Capture *capture, GError **error)
@@ -324,6 +350,7 @@ bool count_program(Launch *launch, Profile *profile, Capture *capture, GError **
         return false;
     struct rlimit file_limit = raise_file_limit();
     counter->guests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    counter->pool = sharing_pool_new();
     counter->faults = fault_feed_new(launch_pid(launch));
     counter_add_guest(counter, launch_pid(launch), AWAIT_ANY);
     profile->counting = (Counting){ .threads = 1, .processes = 1 };
@@ -332,6 +359,7 @@ bool count_program(Launch *launch, Profile *profile, Capture *capture, GError **
     conclude(counter, start_ns);
     g_clear_pointer(&counter->faults, fault_feed_free);
     g_hash_table_unref(counter->guests);
+    g_hash_table_unref(counter->pool);
     setrlimit(RLIMIT_NOFILE, &file_limit);
     if (counter->refusal)
         g_propagate_error(error, counter->refusal);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "count/harvest.h"
 #include "count/phase.h"
+#include "count/sharing.h"
 #include "target/ptrace/repair.h"
 
 #include <inttypes.h>
@@ -147,6 +148,9 @@ void guest_enter(Guest *guest, bool findable)
         if (phase_ends_at(space, guest->regs.rip)) {
             counter_drain_faults(guest->counter);
             phase_advance(space, &guest->regs);
+        } else if (count_cache_is_boundary(space->cache, guest->regs.rip)) { // it may be hot code
+            sharing_make_private(space, guest->tid);
+            count_cache_remove_boundary(space->cache, guest->regs.rip);
         }
         FragmentResult result =
             count_space_translate(space, guest->tid, guest->regs.rip, findable, &code_addr);
@@ -203,6 +207,8 @@ void guest_resume(Guest *guest, int signal)
         [AWAIT_STEP] = PTRACE_SINGLESTEP,
     };
 
+    if (guest->space && guest->space->failure)
+        counter_release(guest->counter, g_error_copy(guest->space->failure));
     if (guest->space && code_pages_are_denied(guest->space->pages))
         counter_refuse(guest->counter, "has hidden its mappings from its own user");
     if (!guest->counter->releasing || !release(guest, signal))

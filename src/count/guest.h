@@ -13,6 +13,7 @@ typedef struct {
     Profile *profile;
     Capture *capture;
     GHashTable *guests; // Guest, by tid
+    GHashTable *pool;   // for count/sharing.h
     FaultFeed *faults;  // or NULL
     uint64_t lost_faults;
     bool ended;      // the program has been reaped
@@ -49,6 +50,7 @@ typedef struct {
     bool forked;       // until it is set up, `space` is its parent's
     bool must_reblock; // SIGTRAP is unblocked for the step
     uint64_t step_addr;
+    uint64_t generation; // of its space, as it began its last fork; for a new child, its parent's
     Ticks ticks;
     Tracee repaired; // for target/ptrace/repair.h
     uint64_t cut_ns; // when the call under repair was first cut short

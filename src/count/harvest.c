@@ -3,7 +3,7 @@
 SiteId harvest_site(CountSpace *space, uint32_t step)
 {
     const CountStep *code = count_code_step(count_space_code(space), step);
-    StepNote *note = &g_array_index(space->step_notes, StepNote, step);
+    StepNote *note = &g_array_index(space->cache->step_notes, StepNote, step);
 
     if (note->site == NO_ID)
         note->site = capture_site_with_code(space->capture, space->pid, code->runtime_addr,
@@ -21,7 +21,7 @@ static RunPart part_of(const CountSpace *space, bool library)
 static void add_to_step(CountSpace *space, uint32_t step, Count count)
 {
     count.site = harvest_site(space, step);
-    count.part = part_of(space, g_array_index(space->step_notes, StepNote, step).library);
+    count.part = part_of(space, g_array_index(space->cache->step_notes, StepNote, step).library);
     profile_add_count(space->profile, count);
 }
 
@@ -41,24 +41,51 @@ void harvest_exit(CountSpace *space, uint32_t index, uint64_t executions)
                 (Count){ .executions = executions, .taken = exit->taken ? executions : 0 });
 }
 
+static uint64_t *harvested_of(CountSpace *space, uint32_t exit)
+{
+    if (exit >= space->harvested->len)
+        g_array_set_size(space->harvested, count_space_code(space)->exits->len);
+    return &g_array_index(space->harvested, uint64_t, exit);
+}
+
 // A thread that is about to make a system call may yet be turned back, so `harvested` can be ahead.
+static uint64_t take_gain(CountSpace *space, uint32_t exit)
+{
+    uint64_t counter = count_memory_counter(space->memory, exit);
+    uint64_t gain = counter ? counter - MIN(counter, *harvested_of(space, exit)) : 0;
+
+    if (gain)
+        *harvested_of(space, exit) = counter;
+    return gain;
+}
+
+// Exits are in the order of their steps, and a step has run as often as the exits from it onwards.
 void harvest_fragment(CountSpace *space, const CountFragment *fragment)
 {
-    for (uint32_t i = fragment->first_exit; i < fragment->first_exit + fragment->exit_count; i++) {
-        ExitNote *note = &g_array_index(space->exit_notes, ExitNote, i);
-        uint64_t counter = count_memory_counter(space->memory, i);
+    const CountCode *code = count_space_code(space);
+    uint32_t exit = fragment->first_exit + fragment->exit_count;
+    uint32_t last = count_code_exit(code, exit - 1)->last_step;
+    uint32_t first = last - count_code_step(code, last)->position;
+    uint64_t executions = 0;
 
-        if (counter > note->harvested) {
-            harvest_exit(space, i, counter - note->harvested);
-            note->harvested = counter;
+    for (uint32_t step = last + 1; step-- > first;) {
+        uint64_t taken = 0;
+
+        while (exit > fragment->first_exit && count_code_exit(code, exit - 1)->last_step == step) {
+            uint64_t gain = take_gain(space, --exit);
+
+            executions += gain;
+            taken += count_code_exit(code, exit)->taken ? gain : 0;
         }
+        if (executions)
+            add_to_step(space, step, (Count){ .executions = executions, .taken = taken });
     }
 }
 
 void harvest_all(CountSpace *space)
 {
-    for (guint i = 0; i < space->fragments->len; i++)
-        harvest_fragment(space, &g_array_index(space->fragments, CountFragment, i));
+    for (guint i = 0; i < space->cache->fragments->len; i++)
+        harvest_fragment(space, &g_array_index(space->cache->fragments, CountFragment, i));
 }
 
 void harvest_native(CountSpace *space, uint64_t runtime_addr, uint64_t next_addr)
@@ -76,7 +103,7 @@ void harvest_fault(CountSpace *space, uint64_t code_addr, uint64_t data_addr)
     const CountMark *mark = count_code_find_mark(count_space_code(space), code_addr);
 
     if (mark && mark->kind == MARK_BEFORE &&
-        !count_memory_overlaps(space->memory, data_addr, data_addr + 1))
+        !count_space_overlaps_ours(space, data_addr, data_addr + 1))
         add_to_step(space, mark->index, (Count){ .faults = 1 });
 }
 
@@ -135,7 +162,7 @@ static uint64_t settle(CountSpace *space, const CountMark *mark, uint64_t r11)
 
     const CountExit *exit = count_code_exit(count_space_code(space), mark->index);
     if (mark->kind == MARK_AT_SYSCALL) {
-        g_array_index(space->exit_notes, ExitNote, mark->index).harvested++;
+        ++*harvested_of(space, mark->index);
         return settle_step(space, exit->last_step, false);
     }
     if (mark->kind == MARK_LEAVING)

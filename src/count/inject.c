@@ -1,9 +1,11 @@
 #include "count/inject.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,15 +18,16 @@ static void poke_syscall(Injection *injection)
 
     memcpy(&word, syscall_and_name, sizeof word);
     injection->syscall_addr = injection->regs.rip & -sizeof word;
+    injection->name_addr = injection->syscall_addr + 2;
     injection->word = (uint64_t)ptrace(PTRACE_PEEKTEXT, injection->tid, injection->syscall_addr, 0);
     injection->poked = ptrace(PTRACE_POKETEXT, injection->tid, injection->syscall_addr, word) == 0;
     if (!injection->poked)
         injection->syscall_addr = 0;
 }
 
-Injection injection_begin(pid_t tid, uint64_t syscall_addr)
+Injection injection_begin(pid_t tid, uint64_t syscall_addr, uint64_t name_addr)
 {
-    Injection injection = { .tid = tid, .syscall_addr = syscall_addr };
+    Injection injection = { .tid = tid, .syscall_addr = syscall_addr, .name_addr = name_addr };
 
     ptrace(PTRACE_GETREGS, tid, 0, &injection.regs);
     ptrace(PTRACE_GETSIGMASK, tid, sizeof injection.mask, &injection.mask);
@@ -43,6 +46,7 @@ static bool run_to_syscall_stop(Injection *injection)
             waitid(P_PID, (id_t)injection->tid, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL))
             return false;
         if (info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT) {
+            injection->dying = true;
             errno = ESRCH;
             return false;
         }
@@ -61,6 +65,10 @@ int64_t injection_call(Injection *injection, long number, const uint64_t argumen
 
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
         *places[i] = arguments[i];
+    if (injection->dying) {
+        errno = ESRCH;
+        return -1;
+    }
     regs.rip = injection->syscall_addr;
     regs.rax = (uint64_t)number;
     regs.orig_rax = UINT64_MAX;
@@ -88,4 +96,34 @@ void injection_end(Injection *injection)
     if (injection->stopped)
         syscall(SYS_tkill, injection->tid, SIGSTOP);
     errno = number;
+}
+
+int64_t injection_share_file(Injection *injection, int *own_fd)
+{
+    int64_t fd =
+        INJECT(injection, memfd_create, injection->name_addr, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", injection->tid, (int)fd);
+
+    *own_fd = fd < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
+    if (*own_fd >= 0)
+        return fd;
+    injection_close(injection, fd);
+    return -1;
+}
+
+void injection_close(Injection *injection, int64_t fd)
+{
+    int number = errno;
+
+    if (fd >= 0)
+        INJECT(injection, close, (uint64_t)fd);
+    errno = number;
+}
+
+void *shared_file_extend(int own_fd, size_t offset, size_t size)
+{
+    if (ftruncate(own_fd, (off_t)(offset + size)))
+        return NULL;
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, own_fd, (off_t)offset);
+    return bytes == MAP_FAILED ? NULL : bytes;
 }

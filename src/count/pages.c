@@ -12,7 +12,7 @@ struct CodePages {
     char *executable;
     Maps *maps;
     bool doubted, denied;
-    GHashTable *pages; // CodePage, by address
+    GHashTable *pages; // CodePage, by address; not owned
     CodePage *latest;
 };
 
@@ -23,6 +23,26 @@ static void page_free(gpointer data)
     g_free(page->bytes);
     g_array_unref(page->fragments);
     g_free(page);
+}
+
+GHashTable *code_page_table_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, page_free);
+}
+
+void code_page_table_copy(GHashTable *copy, GHashTable *table)
+{
+    GHashTableIter all;
+    const CodePage *page;
+
+    g_hash_table_iter_init(&all, table);
+    while (g_hash_table_iter_next(&all, NULL, (gpointer *)&page)) {
+        CodePage twin = { page->runtime_addr, page->library, g_memdup2(page->bytes, PAGE_SIZE),
+                          g_array_copy(page->fragments) };
+
+        g_hash_table_insert(copy, GSIZE_TO_POINTER(page->runtime_addr),
+                            g_memdup2(&twin, sizeof twin));
+    }
 }
 
 CodePages *code_pages_new(pid_t tid, GError **error)
@@ -38,8 +58,7 @@ CodePages *code_pages_new(pid_t tid, GError **error)
     CodePages pages = { .memory_fd = memory_fd,
                         .executable = g_file_read_link(executable_path, NULL),
                         .maps = maps_parse(g_strdup("")),
-                        .doubted = true,
-                        .pages = g_hash_table_new_full(NULL, NULL, NULL, page_free) };
+                        .doubted = true };
     return g_memdup2(&pages, sizeof pages);
 }
 
@@ -48,8 +67,18 @@ void code_pages_free(CodePages *pages)
     close(pages->memory_fd);
     g_free(pages->executable);
     maps_free(pages->maps);
-    g_hash_table_unref(pages->pages);
     g_free(pages);
+}
+
+void code_pages_use(CodePages *pages, GHashTable *table)
+{
+    pages->pages = table;
+    pages->latest = NULL;
+}
+
+const Maps *code_pages_maps(const CodePages *pages)
+{
+    return pages->maps;
 }
 
 static const MapsEntry *find_code(const CodePages *pages, uint64_t runtime_addr)
@@ -207,7 +236,8 @@ uint64_t code_pages_find_changed(const CodePages *pages, uint64_t start, uint64_
     for (guint i = 0; i < found->len; i++) {
         const CodePage *page = found->pdata[i];
 
-        if (page->bytes && code_pages_peek(pages, page->runtime_addr, now, sizeof now) &&
+        if (page->bytes && find_code(pages, page->runtime_addr) &&
+            code_pages_peek(pages, page->runtime_addr, now, sizeof now) &&
             memcmp(now, page->bytes, sizeof now) != 0)
             return page->runtime_addr;
     }

@@ -12,8 +12,16 @@ typedef struct {
 
 typedef struct CodePages CodePages;
 
+// The pages that have been read. Address spaces that share a code cache share these too.
+GHashTable *code_page_table_new(void);
+void code_page_table_copy(GHashTable *copy, GHashTable *table);
+
+// Call code_pages_use() before any function that reads or drops a page.
 CodePages *code_pages_new(pid_t tid, GError **error);
 void code_pages_free(CodePages *pages);
+void code_pages_use(CodePages *pages, GHashTable *table);
+// As last read.
+const Maps *code_pages_maps(const CodePages *pages);
 
 // Reads the mappings again if they are out of date or show no code at the address, and says whether
 // it did. `tid` is any live thread.

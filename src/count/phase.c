@@ -16,7 +16,9 @@ void phase_begin(CountSpace *space)
     for (size_t i = 0; i < size / sizeof *entries; i++)
         if (entries[i].a_type == AT_ENTRY)
             space->watched = entries[i].a_un.a_val;
-    if (!space->watched)
+    if (space->watched)
+        count_cache_add_boundary(space->cache, space->watched);
+    else
         space->phase = PHASE_RUNNING;
 }
 
@@ -55,9 +57,11 @@ static uint64_t find_end(CountSpace *space, const struct user_regs_struct *regs)
 void phase_advance(CountSpace *space, const struct user_regs_struct *regs)
 {
     harvest_all(space);
+    count_cache_add_boundary(space->cache, regs->rip); // for the next process that comes this way
     space->phase++;
     space->watched = find_end(space, regs);
     if (space->phase == PHASE_STARTING && !space->watched)
         space->phase = PHASE_RUNNING;
-    count_space_retire_at(space, space->watched);
+    if (space->watched)
+        count_cache_add_boundary(space->cache, space->watched);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "count/harvest.h"
+#include "count/sharing.h"
 #include "count/syscall.h"
 #include "count/timers.h"
 #include "target/ptrace/repair.h"
@@ -130,10 +131,13 @@ static void answer_call(Guest *guest)
         return;
     }
     guest_recover(guest);
-    if (mark.reason == CALL_STALE)
+    if (mark.reason == CALL_STALE) {
+        if (guest->space->cache->users > 1)
+            sharing_make_private(guest->space, guest->tid);
         count_space_retire(guest->space, mark.detail);
+    }
     if (mark.kind == MARK_LEFT)
-        count_space_link(guest->space, mark.index);
+        count_cache_link(guest->space->cache, mark.index);
     guest_enter(guest, mark.kind == MARK_ARRIVING);
 }
 

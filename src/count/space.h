@@ -1,11 +1,10 @@
 // One address space of a counted program, from a fork or exec to the next exec or the end: its
-// fragments, the links between them, and the way from their counters to the Profile.
+// code, its counters, and the way from those to the Profile.
 #pragma once
 
-#include "arch/x86/count/fragment.h"
 #include "capture/capture.h"
+#include "count/cache.h"
 #include "count/memory.h"
-#include "count/pages.h"
 
 // Each begins where the one before it ends: at the address in `watched`.
 typedef enum {
@@ -16,56 +15,46 @@ typedef enum {
     PHASE_EXITING,
 } Phase;
 
-// What unskid knows of a step and an exit, beyond their translation.
-typedef struct {
-    SiteId site; // NO_ID until it is needed
-    bool library;
-} StepNote;
-
-typedef struct {
-    uint64_t harvested;   // the part of its counter that is in the Profile
-    uint32_t same_target; // the previous exit with that target, or NO_ID
-    bool listed;          // in `arrivals`
-} ExitNote;
-
 typedef struct {
     Profile *profile;
     Capture *capture;
-    pid_t pid; // by which the Capture knows it
+    GHashTable *pool; // for count/sharing.h
+    pid_t pid;        // by which the Capture knows it
     unsigned guest_count;
     CountMemory *memory;
     CodePages *pages;
+    CountCache *cache;
+    uint64_t generation; // grows whenever the cache may stop fitting a child forked earlier
+    GError *failure;     // why it cannot be counted any further, or NULL
+    GArray *harvested;   // uint64_t: the part of each exit's counter that is in the Profile
     Phase phase;
-    uint64_t watched;            // no thread reaches this address without calling for unskid
-    uint64_t stale_addr;         // of the fragment that was retired last
+    uint64_t watched;            // a boundary of the cache
     GHashTable *periodic_timers; // for count/timers.h
-
-    GArray *fragments;    // CountFragment, retired ones too
-    GArray *step_notes;   // StepNote
-    GArray *exit_notes;   // ExitNote
-    GHashTable *current;  // from an address to its fragment's number + 1
-    GHashTable *arrivals; // from an address to the latest exit + 1 that has it as target
 } CountSpace;
 
-// As count_memory_new().
-CountSpace *count_space_new(Profile *profile, Capture *capture, pid_t pid, const CountSpace *parent,
+// `start` has the first four members, and its `pid` is the only thread of a stopped process that
+// has just begun. After a fork, pass the parent's space and its `generation` before the fork; after
+// an exec, NULL. Where this fails because the thread is being killed, it sets no error.
+CountSpace *count_space_new(CountSpace start, const CountSpace *parent, uint64_t generation,
                             GError **error);
 void count_space_free(CountSpace *space);
 
+// Below, `tid` is a stopped thread of the space.
+
 // Brings the mappings up to date. With an address, also if they show no code there.
 void count_space_refresh(CountSpace *space, pid_t tid, uint64_t runtime_addr);
-// Finds or makes the translation of an address, for a stopped thread.
+// Finds or makes the translation of an address.
 FragmentResult count_space_translate(CountSpace *space, pid_t tid, uint64_t runtime_addr,
                                      bool findable, uint32_t *code_addr);
-// Makes a direct exit go straight to its target, whenever that has a translation.
-void count_space_link(CountSpace *space, uint32_t exit);
-// No thread will enter the fragment again. Those that are in it finish it.
+// Harvests the fragment and retires it. The cache must be private.
 void count_space_retire(CountSpace *space, uint32_t number);
-void count_space_retire_at(CountSpace *space, uint64_t runtime_addr);
-// Retires all that depends on the range.
+// The same for all that depends on the range.
 void count_space_forget(CountSpace *space, uint64_t start, uint64_t end);
+// Whether any of the range is memory that counting has added.
+bool count_space_overlaps_ours(const CountSpace *space, uint64_t start, uint64_t end);
+Injection count_space_inject(const CountSpace *space, pid_t tid);
 
 static inline CountCode *count_space_code(const CountSpace *space)
 {
-    return &space->memory->code;
+    return &space->cache->code;
 }

@@ -1,6 +1,7 @@
 #include "count/syscall.h"
 
 #include "count/harvest.h"
+#include "count/sharing.h"
 #include "count/timers.h"
 #include "target/launch.h"
 
@@ -12,13 +13,14 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 typedef struct user_regs_struct Call;
 
 typedef enum {
-    VERDICT_RUN,
-    VERDICT_FOLLOW, // and stop when it returns
-    VERDICT_DENY,   // as if the kernel lacked it
+    ACTION_RUN,
+    ACTION_FOLLOW, // and stop when it returns
+    ACTION_DENY,   // as if the kernel lacked it
 } SyscallAction;
 
 typedef struct {
@@ -33,7 +35,7 @@ static bool forget_range(Guest *guest, uint64_t start, uint64_t size)
     CountSpace *space = guest->space;
     uint64_t end = start + MIN(size, UINT64_MAX - PAGE_SIZE - start);
 
-    if (count_memory_overlaps(space->memory, start, end))
+    if (count_space_overlaps_ours(space, start, end))
         counter_refuse(guest->counter, "needs the memory that holds the counters");
     count_space_refresh(space, guest->tid, 0);
     if (!code_pages_hold_code(space->pages, start, end))
@@ -41,7 +43,9 @@ static bool forget_range(Guest *guest, uint64_t start, uint64_t size)
     counter_drain_faults(guest->counter);
     if (guest->awaits != AWAIT_SYSCALL_EXIT)
         guest_check_code(guest, start, end);
-    count_space_forget(space, start, end);
+    sharing_make_private(space, guest->tid);
+    if (!space->failure)
+        count_space_forget(space, start, end);
     return true;
 }
 
@@ -67,7 +71,7 @@ static bool forget_remapped(Guest *guest, const Call *call)
 // What ran is harvested while its file is still mapped.
 static SyscallAction before_remapping(Guest *guest, const Call *call)
 {
-    return forget_remapped(guest, call) ? VERDICT_FOLLOW : VERDICT_RUN;
+    return forget_remapped(guest, call) ? ACTION_FOLLOW : ACTION_RUN;
 }
 
 // Another thread may have had the old code translated again meanwhile.
@@ -75,11 +79,28 @@ static void after_remapping(Guest *guest, const Call *call)
 {
     forget_remapped(guest, call);
     code_pages_doubt(guest->space->pages);
+    // Other processes may be running translations of the addresses that it has just mapped.
+    if (guest->space->cache->key || guest->space->cache->users > 1)
+        count_space_refresh(guest->space, guest->tid, 0);
+    else
+        guest->space->generation++;
+}
+
+// A process that becomes another user must not supply the code that this user's processes run.
+static SyscallAction before_setuid(Guest *guest, const Call *call)
+{
+    const uid_t ids[] = { (uid_t)call->rdi, (uid_t)call->rsi, (uid_t)call->rdx };
+    size_t count = call->rax == SYS_setuid ? 1 : call->rax == SYS_setreuid ? 2 : 3;
+
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != (uid_t)-1 && ids[i] != geteuid())
+            sharing_make_private(guest->space, guest->tid);
+    return ACTION_RUN;
 }
 
 static SyscallAction follow(G_GNUC_UNUSED Guest *guest, G_GNUC_UNUSED const Call *call)
 {
-    return VERDICT_FOLLOW;
+    return ACTION_FOLLOW;
 }
 
 static void after_sigreturn(Guest *guest, G_GNUC_UNUSED const Call *call)
@@ -90,20 +111,20 @@ static void after_sigreturn(Guest *guest, G_GNUC_UNUSED const Call *call)
 
 static SyscallAction before_timer(Guest *guest, const Call *call)
 {
-    return timers_before_call(guest, call) ? VERDICT_FOLLOW : VERDICT_RUN;
+    return timers_before_call(guest, call) ? ACTION_FOLLOW : ACTION_RUN;
 }
 
 // The kernel could not restart a sequence that runs at another address.
 static SyscallAction deny(G_GNUC_UNUSED Guest *guest, G_GNUC_UNUSED const Call *call)
 {
-    return VERDICT_DENY;
+    return ACTION_DENY;
 }
 
 static SyscallAction refuse_if(Guest *guest, bool refused, const char *reason)
 {
     if (refused)
         counter_refuse(guest->counter, "%s", reason);
-    return VERDICT_RUN;
+    return ACTION_RUN;
 }
 
 static bool gains_privileges(const Guest *guest, uint64_t path_addr)
@@ -135,7 +156,7 @@ static SyscallAction before_arch_prctl(Guest *guest, const Call *call)
     enum { SHADOW_STACK_ENABLE = 0x5001 };
 
     if (call->rdi == SHADOW_STACK_ENABLE)
-        return VERDICT_DENY;
+        return ACTION_DENY;
     return refuse_if(guest, call->rdi == ARCH_SET_GS || call->rdi == ARCH_GET_GS,
                      "uses the gs segment, which holds the counters");
 }
@@ -155,11 +176,12 @@ static SyscallAction before_filter(Guest *guest, const Call *call)
 
 static SyscallAction before_clone(Guest *guest, const Call *call)
 {
-    uint64_t flags = call->rdi;
+    uint64_t flags = call->rax == SYS_fork ? 0 : call->rdi;
 
+    guest->generation = guest->space->generation;
     if (call->rax == SYS_clone3 &&
         !code_pages_peek(guest->space->pages, call->rdi, &flags, sizeof flags))
-        return VERDICT_RUN;
+        return ACTION_RUN;
     return refuse_if(guest, flags & CLONE_UNTRACED, "starts a thread that cannot be traced");
 }
 
@@ -185,6 +207,10 @@ static const Watched watches[] = {
     { SYS_arch_prctl, before_arch_prctl, NULL },
     { SYS_prctl, before_filter, NULL },
     { SYS_seccomp, before_filter, NULL },
+    { SYS_setuid, before_setuid, NULL },
+    { SYS_setreuid, before_setuid, NULL },
+    { SYS_setresuid, before_setuid, NULL },
+    { SYS_fork, before_clone, NULL },
     { SYS_clone, before_clone, NULL },
     { SYS_clone3, before_clone, NULL },
     { SYS_ptrace, before_ptrace, NULL },
@@ -211,9 +237,9 @@ void syscall_before(Guest *guest, uint32_t exit)
     guest->call.rax &= UINT32_MAX; // as the kernel reads it
 
     const Watched *watch = find_watch(&guest->call);
-    SyscallAction verdict = watch ? watch->before(guest, &guest->call) : VERDICT_RUN;
+    SyscallAction action = watch ? watch->before(guest, &guest->call) : ACTION_RUN;
 
-    if (verdict == VERDICT_DENY) {
+    if (action == ACTION_DENY) {
         uint64_t next_addr = count_code_exit(count_space_code(guest->space), exit)->target;
 
         harvest_exit(guest->space, exit, 1);
@@ -223,7 +249,7 @@ void syscall_before(Guest *guest, uint32_t exit)
         return;
     }
     guest->regs.rip = count_code_exit(count_space_code(guest->space), exit)->syscall_addr;
-    guest->awaits = verdict == VERDICT_FOLLOW ? AWAIT_SYSCALL_ENTRY : AWAIT_ANY;
+    guest->awaits = action == ACTION_FOLLOW ? AWAIT_SYSCALL_ENTRY : AWAIT_ANY;
     guest_write_registers(guest);
 }
 

@@ -88,6 +88,7 @@ bool recount(const RecordOptions *options, Rerun *rerun, Profile *profile, Captu
     progress_notice(options->progress, "running the program a second time, to count (%s)",
                     rerun_describe());
 
+    G_GNUC_UNUSED g_auto(Personality) personality = count_fix_addresses();
     g_autoptr(Launch) launch = rerun_launch(rerun, error);
     bool complete = launch && counted_run(launch, profile, capture, error);
     capture_finish(capture);

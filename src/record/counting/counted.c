@@ -38,6 +38,7 @@ bool counted_run(Launch *launch, Profile *profile, Capture *capture, GError **er
 // `rerun` may be NULL.
 static bool count(const CountOptions *options, Rerun *rerun, Profile *profile, GError **error)
 {
+    G_GNUC_UNUSED g_auto(Personality) personality = count_fix_addresses();
     g_autoptr(Launch) launch = launch_new(options->argv, error);
     g_autoptr(Capture) capture = capture_new_live(profile);
 

@@ -2,6 +2,8 @@
 
 #include "arch/x86/count/emit.h"
 
+#define NAME "unskid"
+
 enum { LINUX_SIGTRAP = 5, LINUX_SIG_UNBLOCK = 1, LINUX_RT_SIGPROCMASK = 14 };
 
 static Emitter emitter_over(const CountCode *code, size_t start, size_t end)
@@ -56,10 +58,25 @@ void count_code_init(CountCode *code, uint8_t *arena, uint32_t arena_addr)
     code->literals = emitter_over(code, COUNT_LITERALS, COUNT_COLD);
     code->cold = emitter_over(code, COUNT_COLD, COUNT_HOT);
     code->hot = emitter_over(code, COUNT_HOT, COUNT_ARENA_BYTES);
-    g_strlcpy((char *)arena + COUNT_NAME, "unskid", COUNT_LITERALS - COUNT_NAME);
+    g_strlcpy((char *)arena + COUNT_NAME, NAME, COUNT_LITERALS - COUNT_NAME);
     emit_trap_routine(code);
     code->miss_addr =
         count_code_stub(code, (CountMark){ .kind = MARK_ARRIVING, .saved = SAVED_R11 | SAVED_RCX });
+}
+
+void count_code_copy(CountCode *code, const CountCode *original, uint8_t *arena)
+{
+    Emitter *emitters[] = { &code->hot, &code->cold, &code->literals };
+
+    *code = *original;
+    code->arena = memcpy(arena, original->arena, COUNT_NAME + sizeof NAME);
+    for (size_t i = 0; i < G_N_ELEMENTS(emitters); i++)
+        emitters[i]->bytes = memcpy(arena + (emitters[i]->bytes - original->arena),
+                                    emitters[i]->bytes, emitters[i]->size);
+    code->steps = g_array_copy(original->steps);
+    code->exits = g_array_copy(original->exits);
+    code->hot_marks = g_array_copy(original->hot_marks);
+    code->cold_marks = g_array_copy(original->cold_marks);
 }
 
 void count_code_clear(CountCode *code)

@@ -96,6 +96,8 @@ typedef struct {
 
 // `arena` is zeroed, and the program's process has it at `arena_addr`.
 void count_code_init(CountCode *code, uint8_t *arena, uint32_t arena_addr);
+// The same, with all that `original` has. Threads can move from one arena to the other as they run.
+void count_code_copy(CountCode *code, const CountCode *original, uint8_t *arena);
 void count_code_clear(CountCode *code);
 void count_code_watch_syscall(CountCode *code, unsigned number);
 // Whether translating has run out of room. The last fragment is then unusable.

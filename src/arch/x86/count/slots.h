@@ -16,5 +16,6 @@ typedef struct {
     TrapRegisters trap;
     uint64_t old_mask;      // the signals that were blocked before the trap
     uint64_t old_mask_addr; // where the program's process has `old_mask`
+    char path[32];          // of a file that unskid makes the process open
     _Alignas(64) uint64_t counters[COUNT_MAX_EXITS];
 } CountSlots;
