@@ -18,6 +18,7 @@ typedef struct {
     // The outermost struct that it always accesses at one offset, or NO_TYPE; and that offset.
     TypeId object;
     uint64_t object_offset;
+    uint32_t id;     // equal for equal labels; set by data_names_set()
     bool by_address; // known only because other instructions touch the same objects
 } DataName;
 
@@ -28,6 +29,7 @@ typedef struct {
     DataName **of_site; // NULL where unknown
     uint32_t site_count;
     GStringChunk *strings;
+    GHashTable *ids; // a label to its id + 1
 } DataNames;
 
 DataNames *data_names_new(uint32_t site_count);

@@ -134,14 +134,23 @@ static int by_rank(const void *a, const void *b)
     return compare_ids(((const RangedSeed *)b)->rank, ((const RangedSeed *)a)->rank);
 }
 
+// Programs wrap malloc() under names of their own, such as zmalloc and sqlite3DbMallocRaw.
+static bool is_allocator(const char *name)
+{
+    return strstr(name, "alloc") || strstr(name, "Alloc") || g_str_has_prefix(name, "operator new");
+}
+
 static void add_result(FunctionCode *code, const VariableLocation *location)
 {
     uint32_t after = insn_from(code, location->start);
     CodeInsn *call = after ? function_code_insn(code, after - 1) : NULL;
     TypePath path;
 
-    if (call && call->insn.flow == FLOW_CALL &&
-        call->elf_addr + call->insn.length == location->start &&
+    if (!call || call->insn.flow != FLOW_CALL ||
+        call->elf_addr + call->insn.length != location->start)
+        return;
+    call->allocates = location->name && is_allocator(location->name);
+    if (location->type != NO_TYPE &&
         types_get(code->table, location->type)->size == FORMULA_POINTER_BYTES)
         call->result = pointee_of(code, location, &path);
 }

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t target;   // the instruction that it jumps to in this function, or NO_INSN
     bool starts_block; // control may come from elsewhere than the instruction before
     bool is_orphan;    // no direct jump or fall-through leads here; a jump table may
+    bool allocates;    // it calls an allocator
     GArray *seeds;     // uint32_t: indexes of those that hold before it, the best first; or NULL
     TypeId result;     // for a call, what its result points to, or NO_TYPE
 } CodeInsn;

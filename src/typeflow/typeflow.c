@@ -14,6 +14,12 @@ typedef struct {
     bool settled;     // it takes no more paths
 } FlowBlock;
 
+// The latest result of an allocator in a block, until its type is known.
+typedef struct {
+    uint64_t call_addr;
+    RegSet holders;
+} NewBlock;
+
 typedef struct {
     const FunctionCode *code;
     FlowBlock *blocks;  // by instruction
@@ -42,8 +48,33 @@ static void note_operand(TypeFlow *flow, const CodeInsn *at, const FlowState *st
         g_array_append_vals(flow->operands,
                             &(TypedOperand){ at->elf_addr, target.address.type, target.probe.offset,
                                              target.probe.stride, target.address.variable,
-                                             target.address.via },
+                                             target.address.via, false },
                             1);
+}
+
+// `state` is the one after the instruction.
+static void note_allocation(TypeFlow *flow, const CodeInsn *at, const FlowState *state,
+                            NewBlock *block)
+{
+    bool copies =
+        at->insn.meaning == MEANS_COPY && block->holders & regset_of(at->formula.terms[0].source);
+
+    block->holders &= at->insn.flow == FLOW_CALL ? INSN_CALLEE_SAVED_REGS : ~at->insn.writes;
+    if (at->allocates)
+        *block = (NewBlock){ at->elf_addr, regset_of(FORMULA_RESULT_REG) };
+    else if (copies)
+        block->holders |= regset_of(at->formula.target);
+    for (unsigned reg = 0; reg < FORMULA_REG_COUNT && block->holders; reg++) {
+        Contents held = state->regs[reg];
+
+        if (block->holders & regset_of(reg) && held.kind == CONTENTS_POINTER && !held.offset &&
+            type_has_fields(types_get(flow->code->table, held.type))) {
+            g_array_append_vals(
+                flow->operands,
+                &(TypedOperand){ block->call_addr, held.type, .is_allocation = true }, 1);
+            block->holders = 0;
+        }
+    }
 }
 
 // An indirect jump that follows the function's epilogue is a tail call.
@@ -60,6 +91,7 @@ static void follow_block(TypeFlow *flow, uint32_t index)
 {
     const FunctionCode *code = flow->code;
     FlowState state = *flow->blocks[index].state;
+    NewBlock new_block = { 0 };
 
     flow->blocks[index].pending = false;
     for (bool goes_on = true; goes_on;) {
@@ -69,6 +101,8 @@ static void follow_block(TypeFlow *flow, uint32_t index)
         if (flow->operands)
             note_operand(flow, at, &state);
         step_execute(code, at, &state);
+        if (flow->operands)
+            note_allocation(flow, at, &state, &new_block);
         if (at->target != NO_INSN)
             arrive(&flow->blocks[at->target], &state);
         if (is_dispatch(code, index))

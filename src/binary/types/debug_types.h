@@ -26,7 +26,7 @@ TypeId debug_types_pointee(DebugTypes *debug, const TypePath *path);
 typedef enum {
     HELD_AS_VALUE,  // the variable equals the register plus the offset
     HELD_IN_MEMORY, // the variable is at that address
-    HELD_AS_RESULT, // the call that ends at `start` returns a value of this type
+    HELD_AS_RESULT, // the call that ends at `start` returns this type (or NO_TYPE) from `name`
 } Holding;
 
 #define LOCATION_FRAME UINT8_MAX // in place of a register: the canonical frame address

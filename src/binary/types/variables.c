@@ -118,9 +118,10 @@ static void add_call(VariableWalk *walk, Dwarf_Die *die, bool is_gnu)
     if (!spend(walk) ||
         !dwarf_attr(die, is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute) ||
         dwarf_formaddr(&attribute, &location.start) != 0 ||
-        !entry_refers(die, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &callee) ||
-        (location.type = debug_types_read(walk->debug, &callee)) == NO_TYPE)
+        !entry_refers(die, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &callee))
         return;
+    location.name = entry_name(&callee);
+    location.type = debug_types_read(walk->debug, &callee);
     location.end = location.start;
     g_array_append_val(walk->locations, location);
 }
