@@ -102,7 +102,7 @@ static Fit fit_leaf(const Type *type, TypeProbe probe)
 {
     bool exact = !probe.offset && probe.size == type->size;
 
-    if (probe.stride || probe.offset >= type->size ||
+    if (probe.stride || (type->size && probe.offset >= type->size) ||
         (probe.wants_pointer && !(exact && type->kind == TYPE_POINTER)))
         return FIT_NONE;
     return exact ? FIT_EXACT : FIT_INSIDE;
