@@ -89,7 +89,7 @@ static bool place_in_type(const TypeTable *table, Contents address, TypeProbe *p
     probe->stride = has_neighbours ? 0 : address.stride;
     probe->offset =
         (uint64_t)(has_neighbours ? (address.offset % size + size) % size : address.offset);
-    return probe->offset <= TYPE_MAX_BYTES;
+    return probe->offset <= TYPE_MAX_BYTES - MOST_STRIDE;
 }
 
 // Whether `outer` points into an object that holds the one that `inner` points into.
@@ -116,6 +116,12 @@ static Contents refine_same_type(const TypeTable *table, Contents implied, Conte
     return with_stride(stated, stride ? size : 0);
 }
 
+// Generic code, such as Rust's Vec, calls a pointer to anything a pointer to bytes.
+static bool only_erases_type(const TypeTable *table, Contents implied, Contents stated)
+{
+    return types_get(table, stated.type)->size == 1 && !stated.offset && !implied.offset;
+}
+
 // A compiler may place a variable in any register that happens to equal it, such as a counter that
 // is 0 while a pointer is null.
 Contents contents_refine(const TypeTable *table, Contents implied, Contents stated)
@@ -126,7 +132,8 @@ Contents contents_refine(const TypeTable *table, Contents implied, Contents stat
         return stated;
     if (implied.type == stated.type)
         return refine_same_type(table, implied, stated);
-    return encloses(table, implied, stated) ? implied : stated;
+    return encloses(table, implied, stated) || only_erases_type(table, implied, stated) ? implied
+                                                                                        : stated;
 }
 
 // A pointer to bytes or words that is read at another width has been cast to something else.
@@ -138,6 +145,31 @@ static bool suits_plain_data(const Type *type, TypeProbe probe)
                 : probe.size == type->size || (probe.size >= LEAST_VECTOR_BYTES && type->size > 1));
 }
 
+static bool same_field(const TypePath *one, const TypePath *other)
+{
+    return one->depth == other->depth &&
+           (!one->depth || one->steps[one->depth - 1].field == other->steps[one->depth - 1].field);
+}
+
+// A compiler folds the constant of `array[i - 1]` into the offset, which then lies just before the
+// array. So an offset that is one step before an array is taken to be in it. If it is also in the
+// last element of another array, or of a variable, it could mean either.
+static bool find_array(const TypeTable *table, Contents address, TypeProbe *probe, TypePath *path)
+{
+    TypeProbe further = *probe;
+    TypePath next;
+
+    further.offset += probe->stride;
+    bool found = path_find(table, address.type, *probe, path);
+    if (!path_find(table, address.type, further, &next))
+        return found && address.kind == CONTENTS_POINTER;
+    if (found)
+        return same_field(path, &next);
+    *probe = further;
+    *path = next;
+    return true;
+}
+
 bool contents_locate(const TypeTable *table, Contents address, TypeProbe *probe, TypePath *path)
 {
     if (!contents_is_typed(address) || !place_in_type(table, address, probe))
@@ -147,5 +179,6 @@ bool contents_locate(const TypeTable *table, Contents address, TypeProbe *probe,
     if (address.kind == CONTENTS_POINTER && type->kind <= TYPE_POINTER &&
         !suits_plain_data(type, *probe))
         return false;
-    return path_find(table, address.type, *probe, path);
+    return probe->stride ? find_array(table, address, probe, path)
+                         : path_find(table, address.type, *probe, path);
 }

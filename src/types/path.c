@@ -144,7 +144,8 @@ bool path_holds(const TypeTable *table, TypeId outer, TypeProbe probe, TypeId in
 {
     TypePath path;
 
-    probe.size = 1;
+    probe.wants_pointer = types_get(table, inner)->kind == TYPE_POINTER;
+    probe.size = probe.wants_pointer ? (uint32_t)types_get(table, inner)->size : 1;
     if (!path_find(table, outer, probe, &path))
         return false;
     for (unsigned i = 0; i < path.depth; i++)
