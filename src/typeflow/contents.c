@@ -80,9 +80,8 @@ static bool place_in_type(const TypeTable *table, Contents address, TypeProbe *p
 {
     const Type *type = types_get(table, address.type);
     int64_t size = (int64_t)type->size;
-    bool in_flexible_array = address.offset >= 0 &&
-                             (uint64_t)address.offset >= path_flexible_offset(table, address.type);
-    bool has_neighbours = address.kind == CONTENTS_POINTER && size && !in_flexible_array &&
+    bool is_flexible = path_flexible_offset(table, address.type) != UINT64_MAX;
+    bool has_neighbours = address.kind == CONTENTS_POINTER && size && !is_flexible &&
                           address.stride % type->size == 0 &&
                           (address.stride || !type_has_fields(type));
 
