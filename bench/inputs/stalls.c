@@ -45,7 +45,9 @@ static void grow(long mappings, long threads)
     pthread_attr_t small;
 
     for (long i = 0; i < mappings; i++)
-        mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+            MAP_FAILED)
+            exit(1);
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 1 << 16);
     for (long i = 0; i < threads; i++)

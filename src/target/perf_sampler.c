@@ -10,6 +10,7 @@
 // Stacks fill that in 20 ms, so their rings are larger where 'ulimit -l' allows.
 #define MOST_STACK_RING_BYTES (4 << 20)
 #define MOST_BYTES_IN_ALL_RINGS (64 << 20)
+#define LEAST_RING_BYTES (16 << 10) // for the mappings of a program that starts
 #define SHORTEST_DRAIN_US 1000
 #define LONGEST_DRAIN_US 50000
 #define LEAST_RING_US 8000             // of samples: a drain can be this late on a busy host
@@ -177,7 +178,8 @@ static bool map_rings(PerfSampler *sampler, const PerfSamplerOptions *options, G
 {
     double sample_bytes = 128 + options->stack_bytes;
     double bytes_per_us = sample_bytes * options->frequency_hz * options->specs->len / 1e6;
-    size_t least_bytes = (size_t)CLAMP(bytes_per_us * LEAST_RING_US, 16 << 10, MOST_RING_BYTES / 4);
+    size_t least_bytes =
+        (size_t)CLAMP(bytes_per_us * LEAST_RING_US, LEAST_RING_BYTES, MOST_RING_BYTES / 4.0);
     size_t bytes = perf_rings_map(sampler->rings, least_bytes, most_ring_bytes(options), error);
 
     if (early_is_open(sampler) &&
