@@ -16,7 +16,8 @@ static int compare_sites(gconstpointer a, gconstpointer b, gpointer profile)
         return compare_ids(one->object, other->object);
     if (one->function != other->function)
         return compare_ids(one->function, other->function);
-    return compare_ids(one->elf_addr, other->elf_addr);
+    return compare_ids(one->elf_addr, other->elf_addr)
+               ?: compare_ids(*(const SiteId *)a, *(const SiteId *)b);
 }
 
 static SiteId *sort_sites(const Profile *profile)

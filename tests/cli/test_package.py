@@ -92,7 +92,7 @@ class Completion(Case):
 
     def test_commands_options_and_values(self):
         self.assertEqual(self.complete("ann"), ["annotate"])
-        self.assertEqual(self.complete("report", "--f"), ["--format", "--function"])
+        self.assertEqual(self.complete("report", "--f"), ["--format", "--findings", "--function"])
         self.assertEqual(self.complete("report", "--format", "c"), ["csv", "callgrind"])
         self.assertEqual(self.complete("report", "--by", "=", "l"), ["line", "loop"])
         self.assertEqual(self.complete("diff", "--format", ""), ["text", "json"])

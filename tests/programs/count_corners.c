@@ -40,6 +40,7 @@ static void ran(const char *label, long times)
 
 APART static void *work(void *times)
 {
+#pragma GCC unroll 1 // gcc 13 and later unroll small loops at -O2, which would repeat the label
     for (long i = 0; i < (long)times; i++)
         MARK(in_work);
     return NULL;
