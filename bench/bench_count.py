@@ -15,6 +15,7 @@ from bench.measure import ROOT, UNSKID, Command, check, run, side_by_side
 COUNT: list[object] = [UNSKID, "count", "--"]
 PROGRAMS = {name: workloads.WORKLOADS[name] for name in ("sqlite3", "zstd", "python3")}
 SCALE = 1
+BUILD_FILES = 12
 CALLGRIND_SCALE = 0.1  # it is too slow for more
 
 
@@ -48,6 +49,22 @@ def check_speed() -> bool:
               f"{ratios[-1]:.2f}x", flush=True)
     return check("counted time over plain time, geometric mean", statistics.geometric_mean(ratios),
                  at_most=2)
+
+
+def check_build(scratch: Path) -> bool:
+    """Many short processes: each source file takes a driver, a compiler and an assembler."""
+    folder = scratch / "build"
+    folder.mkdir()
+    for number in range(BUILD_FILES):
+        (folder / f"f{number}.c").write_text(
+            f"int f{number}(int *a, int n) {{ int s = 0; while (n--) s += a[n] * {number}; "
+            "return s; }\n")
+    (folder / "Makefile").write_text("CFLAGS = -O2\nall: $(patsubst %.c,%.o,$(wildcard *.c))\n")
+    make = ["make", "-sB", "-j4"]
+    alone, counted = side_by_side([make, [*COUNT, *make]], cwd=folder)
+    print(f"make -j4: {alone.wall_s:.2f} s alone, {counted.wall_s:.2f} s counted", flush=True)
+    return check("counted time over plain time, for a build", counted.wall_s / alone.wall_s,
+                 at_most=5)
 
 
 def check_memory() -> bool:
@@ -113,7 +130,7 @@ def check_lock(scratch: Path) -> bool:
 def main() -> bool:
     with tempfile.TemporaryDirectory(prefix="unskid-bench-") as folder:
         scratch = Path(folder)
-        results = [check_speed(), check_memory(), check_lock(scratch)]
+        results = [check_speed(), check_build(scratch), check_memory(), check_lock(scratch)]
         if shutil.which("valgrind"):
             results += [check_callgrind_speed(scratch), check_exactness(scratch)]
         else:

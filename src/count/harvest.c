@@ -59,8 +59,20 @@ static uint64_t take_gain(CountSpace *space, uint32_t exit)
     return gain;
 }
 
+static bool has_gained(CountSpace *space, const CountFragment *fragment)
+{
+    for (uint32_t exit = fragment->first_exit; exit < fragment->first_exit + fragment->exit_count;
+         exit++) {
+        uint64_t counter = count_memory_counter(space->memory, exit);
+
+        if (counter && counter > *harvested_of(space, exit))
+            return true;
+    }
+    return false;
+}
+
 // Exits are in the order of their steps, and a step has run as often as the exits from it onwards.
-void harvest_fragment(CountSpace *space, const CountFragment *fragment)
+static void add_gains(CountSpace *space, const CountFragment *fragment)
 {
     const CountCode *code = count_space_code(space);
     uint32_t exit = fragment->first_exit + fragment->exit_count;
@@ -80,6 +92,14 @@ void harvest_fragment(CountSpace *space, const CountFragment *fragment)
         if (executions)
             add_to_step(space, step, (Count){ .executions = executions, .taken = taken });
     }
+}
+
+// In a shared cache most fragments have not run since the last harvest, and their steps stay
+// unread.
+void harvest_fragment(CountSpace *space, const CountFragment *fragment)
+{
+    if (has_gained(space, fragment))
+        add_gains(space, fragment);
 }
 
 void harvest_all(CountSpace *space)

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-// Caches that no process is using are kept up to this number. A compiler's takes about 100 MB.
+// Caches that no process is using are kept up to this number. A build or a script runs fewer
+// different programs than this over and over, and a compiler's cache takes tens of megabytes.
 enum { MOST_IDLE_CACHES = 24 };
 
 typedef struct {
