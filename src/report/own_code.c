@@ -205,12 +205,21 @@ bool own_code_holds(const OwnCode *own_code, CodeLevel level)
            (own_code->of_file[file] == OWNER_USER && own_code->own_objects[site->object]);
 }
 
+// glibc's debug information names a function by the alias that glibc itself calls: __GI_strstr.
+static const char *without_internal_prefix(const char *name)
+{
+    static const char prefix[] = "__GI_";
+
+    return name && g_str_has_prefix(name, prefix) && name[strlen(prefix)] ? name + strlen(prefix)
+                                                                          : name;
+}
+
 const char *code_level_function(const Profile *profile, CodeLevel level)
 {
     const Frame *frame = level.frame == NO_ID ? NULL : profile_frame(profile, level.frame);
 
     if (frame && (frame->function || frame->inlined_at != NO_ID))
-        return frame->function;
+        return without_internal_prefix(frame->function);
     return profile_function_name(profile, level.site);
 }
 

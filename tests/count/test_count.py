@@ -186,6 +186,8 @@ class Habits(CountCase):
     def test_system_calls_have_the_names_that_the_program_called(self):
         text = self.unskid("count", self.compile_once("count_corners.c"), "large_heap").stderr
         self.assertRegex(text, r"System calls: \d+\n +\d+  brk\(\)  libc")
+        lines = self.unskid("count", "--by", "line", "--top", 9999, "true").stderr
+        self.assertNotIn("__GI_", lines)
 
     def test_a_background_process_is_let_go(self):
         script = "(while [ ! -e go ]; do sleep 0.05; done; echo alive) > left 2>&1 &"
