@@ -3,7 +3,9 @@
 #include "binary/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 
 enum { PERF_BUILD_ID_DIGITS = 40 };
@@ -179,6 +181,23 @@ static const ElfFile *dwarf_file(const Binary *binary)
     return binary->debug ? binary->debug : binary->file;
 }
 
+// libdw's own handler exits with status 1, which `run` would pass off as the program's. An abort
+// with ENOMEM is what the command line reports as running out of memory.
+static G_NORETURN void abort_for_memory(void)
+{
+    errno = ENOMEM;
+    abort();
+}
+
+static Dwarf *begin_dwarf(const ElfFile *file)
+{
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, abort_for_memory);
+    return dwarf;
+}
+
 // Left to itself, libdw would open whatever the link names, even a FIFO.
 static bool link_shared_dwarf(Binary *binary, const FileRoot *root, const char *path)
 {
@@ -193,7 +212,7 @@ static bool link_shared_dwarf(Binary *binary, const FileRoot *root, const char *
     g_autofree char *place = g_build_filename(g_path_is_absolute(name) ? "/" : dir, name, NULL);
     binary->shared = debug_file_with_id(build_id, root, place);
     if (binary->shared)
-        binary->shared_dwarf = dwarf_begin_elf(binary->shared->elf, DWARF_C_READ, NULL);
+        binary->shared_dwarf = begin_dwarf(binary->shared);
     dwarf_setalt(binary->dwarf, binary->shared_dwarf);
     return binary->shared_dwarf;
 }
@@ -210,7 +229,7 @@ static Dwarf *open_dwarf(const ElfFile *file)
         header.sh_type = SHT_NOBITS;
         gelf_update_shdr(section, &header);
     }
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return begin_dwarf(file);
 }
 
 // libdw inflates sections in place, and passes over those that it cannot.
