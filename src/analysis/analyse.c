@@ -2,6 +2,7 @@
 
 #include "analysis/blame/blame.h"
 #include "analysis/counts/counts.h"
+#include "analysis/explain/explain.h"
 #include "analysis/explain/saving.h"
 #include "analysis/hotspots/hotspots.h"
 #include "analysis/state/selection.h"
@@ -89,6 +90,7 @@ Report *analyse_profile(const Profile *profile, const ReportOptions *options, GE
         return NULL;
     total_objects(report);
     saving_attach(report, options);
+    explain_doubts(report);
     report->counted = counts_analyse(report, options);
     hotspots_describe(report);
     return g_steal_pointer(&report);

@@ -240,3 +240,12 @@ void loops_free(Loops *loops)
     g_free(loops->of_site);
     g_free(loops);
 }
+
+bool loops_hold(const Loops *loops, LoopId loop, SiteId site)
+{
+    LoopId around = loops->of_site[site];
+
+    while (around != NO_ID && around != loop)
+        around = loops_get(loops, around)->parent;
+    return around != NO_ID;
+}

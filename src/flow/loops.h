@@ -29,6 +29,9 @@ Loops *loops_find(const Profile *profile, const Routines *routines);
 void loops_free(Loops *loops);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loops, loops_free)
 
+// Whether the site is in that loop, or in one nested in it.
+bool loops_hold(const Loops *loops, LoopId loop, SiteId site);
+
 static inline const Loop *loops_get(const Loops *loops, LoopId id)
 {
     return &g_array_index(loops->all, Loop, id);

@@ -238,8 +238,7 @@ SiteId profile_add_site(Profile *profile, Site site)
 void profile_add_experiment(Profile *profile, Experiment experiment)
 {
     experiment.location = profile_intern(profile, experiment.location);
-    experiment.variant = profile_intern(profile, experiment.variant);
-    experiment.problem = profile_intern(profile, experiment.problem);
+    experiment.detail = profile_intern(profile, experiment.detail);
     append(profile->experiments, &experiment);
 }
 

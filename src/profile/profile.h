@@ -8,6 +8,7 @@
 
 #include "arch/insn.h"
 #include "profile/counts.h"
+#include "profile/experiment.h"
 #include "profile/ids.h"
 #include "profile/machine.h"
 #include "profile/repeat.h"
@@ -179,19 +180,6 @@ typedef struct {
     const char *name; // or NULL
     bool huge_pages;
 } Region;
-
-// One variant of one instruction, timed against the original in replays of the run.
-typedef struct {
-    SiteId site;          // its copies changed with it
-    const char *location; // as given to --prove-at; NULL for a leading finding
-    const char *variant;  // "its lock dropped"; NULL if none suits
-    const char *problem;  // a clause that says why there is no result, else NULL
-    // The share of the whole run's CPU time that the variant would save. With a problem it is only
-    // what the timings could not rule out, or 0.
-    double low, high;
-    uint64_t executions; // that were timed
-    uint32_t windows;
-} Experiment;
 
 typedef enum { ORIGIN_RECORDING, ORIGIN_PERF_DATA, ORIGIN_LISTING } Origin;
 

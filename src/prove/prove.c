@@ -14,10 +14,12 @@
 typedef struct {
     Profile *profile;
     Progress *progress;
+    const Loops *loops;
     GPtrArray *candidates; // Candidate *
     GPtrArray *series;     // Series *, those that advance a loaded snapshot last
     uint64_t deadline_ns;
-    const char *failure; // why snapshots could not be used
+    ExperimentProblem failure; // why snapshots could not be used
+    const char *detail;
 } Campaign;
 
 SnapshotStore *prove_snapshot_store_new(const ProveOptions *options, bool attached)
@@ -40,7 +42,7 @@ static bool is_covered(const Campaign *campaign, const Finding *finding)
 static void add_candidate(Campaign *campaign, Candidate *candidate)
 {
     g_autoptr(GPtrArray) remedies = g_ptr_array_new();
-    const char *problem = remedy_choose(candidate, remedies);
+    ExperimentProblem problem = remedy_choose(candidate, remedies);
 
     g_ptr_array_add(campaign->candidates, candidate);
     if (problem)
@@ -66,13 +68,14 @@ static void choose_candidates(Campaign *campaign, const Report *report, const Pr
             profile_warn(campaign->profile, "Nothing was tested at %s: %s.", *location,
                          error->message);
         else
-            add_candidate(campaign, candidate_new(report, site, *location));
+            add_candidate(campaign, candidate_new(report, campaign->loops, site, *location));
     }
     for (guint i = 0; options->leading && i < MIN(report->findings->len, LEADING_FINDINGS); i++) {
         const Finding *finding = report->findings->pdata[i];
 
         if (finding->share >= LEAST_SHARE && !is_covered(campaign, finding))
-            add_candidate(campaign, candidate_new(report, finding_culprit(finding), NULL));
+            add_candidate(campaign,
+                          candidate_new(report, campaign->loops, finding_culprit(finding), NULL));
     }
     g_ptr_array_sort(campaign->series, advancing_last);
 }
@@ -89,6 +92,12 @@ static guint readings_wanted(const Campaign *campaign)
     return count;
 }
 
+static void note_error(Campaign *campaign, const GError *error)
+{
+    campaign->failure = error ? PROBLEM_OTHER : PROBLEM_NO_SNAPSHOT;
+    campaign->detail = error ? profile_intern(campaign->profile, error->message) : NULL;
+}
+
 // Each reading gets an equal part of the time that is left, less some for loading snapshots. A
 // first reading is taken even past the deadline, or those that come last would never get one.
 static void use_snapshot(Campaign *campaign, const Snapshot *snapshot)
@@ -97,7 +106,7 @@ static void use_snapshot(Campaign *campaign, const Snapshot *snapshot)
     g_autoptr(LoadedSnapshot) loaded = loaded_new(snapshot, &error);
 
     if (!loaded)
-        campaign->failure = profile_intern(campaign->profile, error->message);
+        note_error(campaign, error);
     for (guint i = 0; loaded && !loaded->replay->failure && i < campaign->series->len; i++) {
         uint64_t now_ns = clock_now_ns();
         Series *series = campaign->series->pdata[i];
@@ -113,12 +122,12 @@ static bool must_stop(Campaign *campaign, uint64_t now_ns)
 {
     for (int number; (number = signals_take(0, NULL));) {
         if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) {
-            campaign->failure = "the experiments were interrupted";
+            campaign->failure = PROBLEM_INTERRUPTED;
             return true;
         }
     }
     if (now_ns >= campaign->deadline_ns)
-        campaign->failure = "the time for experiments ran out; see --prove-time";
+        campaign->failure = PROBLEM_OUT_OF_TIME;
     return now_ns >= campaign->deadline_ns;
 }
 
@@ -144,15 +153,17 @@ static void use_snapshots(Campaign *campaign, const GPtrArray *kept)
 static void run_campaign(Campaign *campaign, const SnapshotStore *snapshots)
 {
     if (!snapshots->kept->len)
-        campaign->failure =
-            snapshots->failure ? snapshots->failure->message : "no snapshot was kept";
+        note_error(campaign, snapshots->failure);
     use_snapshots(campaign, snapshots->kept);
     progress_status(campaign->progress, "%s", "");
     for (guint i = 0; i < campaign->series->len; i++) {
         Series *series = campaign->series->pdata[i];
 
         series->problem = series->problem ?: campaign->failure;
-        profile_add_experiment(campaign->profile, series_result(series));
+        Experiment result = series_result(series);
+
+        result.detail = result.problem == PROBLEM_OTHER ? campaign->detail : NULL;
+        profile_add_experiment(campaign->profile, result);
     }
 }
 
@@ -167,8 +178,10 @@ void prove_run(const SnapshotStore *snapshots, const ProveOptions *options, Prof
     g_autoptr(GPtrArray) candidates =
         g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free);
     g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
-    Campaign campaign = { profile, progress, candidates, series,
-                          .deadline_ns = clock_now_ns() + options->time_ns };
+    g_autoptr(Routines) routines = routines_new(profile);
+    g_autoptr(Loops) loops = loops_find(profile, routines);
+    Campaign campaign = { profile,    progress, loops,
+                          candidates, series,   .deadline_ns = clock_now_ns() + options->time_ns };
 
     if (!report || !report->samples || profile_event(profile, report->event)->kind != EVENT_TIME) {
         profile_warn(profile, "No experiment was run: %s.",

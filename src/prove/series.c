@@ -86,7 +86,7 @@ bool series_is_done(const Series *series)
     Saving saving = saving_of(series);
 
     if (series->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
-        series->remedy->method != METHOD_HUGE_PAGES)
+        !series->remedy->real_fix)
         return true;
     return series->readings->len >= LEAST_READINGS &&
            saving.high - saving.low <= fmax(PRECISE_PART * saving.high, PRECISE_SHARE);
@@ -100,15 +100,14 @@ static bool is_present(const Series *series, const LoadedSnapshot *loaded, uint6
     return share > 0 && share >= LEAST_PRESENCE * reference->share;
 }
 
-static void note_problem(Series *series, const char *problem)
+static void note_problem(Series *series, ExperimentProblem problem)
 {
-    bool diverged =
-        g_str_equal(problem, TRIAL_DIVERGED) || g_str_equal(problem, TRIAL_UNREPEATABLE);
+    bool diverged = problem == PROBLEM_DIVERGED || problem == PROBLEM_UNREPEATABLE;
 
     if (diverged || !series->divergences)
         series->problem = problem;
     series->divergences += diverged;
-    series->too_tight += g_str_equal(problem, TRIAL_TOO_TIGHT);
+    series->too_tight += problem == PROBLEM_TOO_TIGHT;
 }
 
 static void note_absence(Series *series, const LoadedSnapshot *loaded)
@@ -120,7 +119,7 @@ static void note_absence(Series *series, const LoadedSnapshot *loaded)
         series->short_ending = loaded_ending(loaded, &loaded->native);
 }
 
-static const char *run_trial(const Series *series, const Trial *trial, Reading *reading)
+static ExperimentProblem run_trial(const Series *series, const Trial *trial, Reading *reading)
 {
     switch (series->remedy->method) {
     case METHOD_HUGE_PAGES:
@@ -144,7 +143,7 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
     if (!loaded_locate(loaded->replay->snapshot, candidate->report->profile, candidate->site,
                        &trial.bias)) {
         if (loaded->replay->snapshot->cut_short && !series->problem)
-            series->problem = LOADED_CUT_SHORT;
+            series->problem = PROBLEM_CUT_SHORT;
         return;
     }
     if (!is_present(series, loaded, trial.bias)) {
@@ -155,8 +154,10 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 
     trial.patch = patch;
     loaded_sample_fully(loaded);
-    const char *problem = run_trial(series, &trial, &reading);
+    ExperimentProblem problem = run_trial(series, &trial, &reading);
 
+    if (!problem && reading.too_tight)
+        problem = PROBLEM_TOO_TIGHT;
     if (problem)
         note_problem(series, problem);
     else
@@ -168,10 +169,10 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 static bool gains_little(const Series *series, Saving saving)
 {
     return saving.high < bar_of(series) ||
-           (series->remedy->method != METHOD_HUGE_PAGES && saving.low <= blame_of(series) / 3);
+           (!series->remedy->real_fix && saving.low <= blame_of(series) / 3);
 }
 
-static const char *doubt_about(const Series *series, Saving saving)
+static ExperimentProblem doubt_about(const Series *series, Saving saving)
 {
     double share = blame_of(series);
 
@@ -179,12 +180,12 @@ static const char *doubt_about(const Series *series, Saving saving)
         (saving.low + saving.high) / 2 >
             MOST_MISS_FACTOR * candidate_blame_around(series->candidate, series->remedy->causes) +
                 MISS_SLACK)
-        return "the replay lost far more time to misses than the run's samples show";
+        return PROBLEM_EXTRA_MISSES;
     if (saving.low < saving.high / 4 && saving.high - saving.low > fmax(share, VAGUE_SHARE))
-        return "the timings were too noisy";
+        return PROBLEM_NOISY;
     if (series->partial && gains_little(series, saving))
-        return "the variant gained little, but it may leave most of the cost in place";
-    return NULL;
+        return PROBLEM_PARTIAL;
+    return PROBLEM_NONE;
 }
 
 // A range that comes with a problem is never shown, but it keeps other variants from acquitting.
@@ -206,17 +207,17 @@ Experiment series_result(const Series *series)
 {
     Experiment result = { .site = series->candidate->site,
                           .location = series->candidate->location,
-                          .variant = series->remedy->name };
+                          .remedy = series->remedy->id,
+                          .loop_share = MIN(series->candidate->around.share, 1) };
 
     if (series->too_tight && series->too_tight >= series->readings->len) {
-        result.problem = TRIAL_TOO_TIGHT;
-        result.high = 1;
+        result.problem = PROBLEM_TOO_TIGHT;
     } else if (series->readings->len) {
         add_readings(series, &result);
     } else {
         result.problem = series->problem
                              ?: series->excess_of_short > 0 ? series->short_ending
-                                                            : TRIAL_TOO_FEW;
+                                                            : PROBLEM_TOO_FEW;
     }
     return result;
 }

@@ -7,15 +7,15 @@
 typedef struct {
     const Candidate *candidate;
     const Remedy *remedy;
-    bool by_landing;     // as for trial_training()
-    bool partial;        // so a small gain proves nothing
-    GArray *readings;    // Reading
-    const char *problem; // of the last snapshot that gave none
+    bool by_landing;           // as for trial_training()
+    bool partial;              // so a small gain proves nothing
+    GArray *readings;          // Reading
+    ExperimentProblem problem; // of the last snapshot that gave none
     // Of the snapshots that lacked the candidate: how many more ended early than did not, and why.
     int excess_of_short;
-    const char *short_ending;
+    ExperimentProblem short_ending;
     unsigned most_readings, divergences;
-    unsigned too_tight; // snapshots that gave TRIAL_TOO_TIGHT
+    unsigned too_tight; // snapshots that gave PROBLEM_TOO_TIGHT
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);

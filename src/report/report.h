@@ -59,6 +59,7 @@ typedef struct {
     GArray *callers;
     char *explanation; // whole sentences
     char *advice;      // a whole sentence, or NULL
+    bool doubtful;     // most of its blame is time that the model does not predict
 
     GPtrArray *experiments;   // const Experiment *: all that were tried on it
     const Experiment *saving; // the one that saves most; NULL if none has a result

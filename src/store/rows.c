@@ -140,6 +140,22 @@ bool rows_add_experiment(Profile *profile, const void *row)
     const Experiment *experiment = row;
 
     profile_add_experiment(profile, *experiment);
-    return (experiment->problem ? *experiment->problem : experiment->variant != NULL) &&
-           experiment->low >= 0 && experiment->low <= experiment->high && experiment->high <= 1;
+    return (experiment->problem || experiment->remedy) &&
+           (experiment->problem != PROBLEM_OTHER || (experiment->detail && *experiment->detail)) &&
+           experiment->low >= 0 && experiment->low <= experiment->high && experiment->high <= 1 &&
+           experiment->loop_share >= 0 && experiment->loop_share <= 1;
+}
+
+bool rows_add_worded_experiment(Profile *profile, const void *row)
+{
+    const WordedExperiment *worded = row;
+    Experiment experiment = worded->rest;
+
+    return experiment_from_text(&experiment, worded->variant, worded->problem) &&
+           rows_add_experiment(profile, &experiment);
+}
+
+GArray *rows_of_worded_experiments(const Profile *profile G_GNUC_UNUSED)
+{
+    return g_array_new(false, false, sizeof(WordedExperiment));
 }

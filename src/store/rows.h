@@ -1,5 +1,5 @@
 // Moves the rows of a recording's tables out of a Profile and into one. Table, in
-// recording_schema.h, says what these functions promise.
+// schema.h, says what these functions promise.
 #pragma once
 
 #include "profile/profile.h"
@@ -18,9 +18,16 @@ typedef struct {
     const char *text;
 } WarningRow;
 
+// An experiment as format version 1 stored it, with words in the place of ids.
+typedef struct {
+    const char *variant, *problem;
+    Experiment rest;
+} WordedExperiment;
+
 GArray *rows_of_run(const Profile *profile);
 GArray *rows_of_machine(const Profile *profile);
 GArray *rows_of_warnings(const Profile *profile);
+GArray *rows_of_worded_experiments(const Profile *profile);
 
 bool rows_add_run(Profile *profile, const void *row);
 bool rows_add_figure(Profile *profile, const void *row);
@@ -37,3 +44,4 @@ bool rows_add_stack(Profile *profile, const void *row);
 bool rows_add_window(Profile *profile, const void *row);
 bool rows_add_region(Profile *profile, const void *row);
 bool rows_add_experiment(Profile *profile, const void *row);
+bool rows_add_worded_experiment(Profile *profile, const void *row);

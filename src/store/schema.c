@@ -176,12 +176,28 @@ static const Column observation_columns[] = {
 };
 
 static const Column experiment_columns[] = {
+    { NAMED_FIELD("site", WordedExperiment, rest.site), .type = COLUMN_REFERENCE,
+      .target = TABLE_SITES },
+    { NAMED_FIELD("location", WordedExperiment, rest.location), .type = COLUMN_TEXT,
+      .optional = true },
+    { FIELD(WordedExperiment, variant), .type = COLUMN_TEXT, .optional = true },
+    { FIELD(WordedExperiment, problem), .type = COLUMN_TEXT, .optional = true },
+    { NAMED_FIELD("low", WordedExperiment, rest.low), .type = COLUMN_REAL },
+    { NAMED_FIELD("high", WordedExperiment, rest.high), .type = COLUMN_REAL },
+    { NAMED_FIELD("executions", WordedExperiment, rest.executions), .type = COLUMN_UNSIGNED },
+    { NAMED_FIELD("windows", WordedExperiment, rest.windows), .type = COLUMN_UNSIGNED },
+    { 0 },
+};
+
+static const Column saving_columns[] = {
     { FIELD(Experiment, site), .type = COLUMN_REFERENCE, .target = TABLE_SITES },
     { FIELD(Experiment, location), .type = COLUMN_TEXT, .optional = true },
-    { FIELD(Experiment, variant), .type = COLUMN_TEXT, .optional = true },
-    { FIELD(Experiment, problem), .type = COLUMN_TEXT, .optional = true },
+    { FIELD(Experiment, remedy), .type = COLUMN_UNSIGNED, .most = REMEDY_COUNT - 1 },
+    { FIELD(Experiment, problem), .type = COLUMN_UNSIGNED, .most = PROBLEM_COUNT - 1 },
+    { FIELD(Experiment, detail), .type = COLUMN_TEXT, .optional = true },
     { FIELD(Experiment, low), .type = COLUMN_REAL },
     { FIELD(Experiment, high), .type = COLUMN_REAL },
+    { FIELD(Experiment, loop_share), .type = COLUMN_REAL },
     { FIELD(Experiment, executions), .type = COLUMN_UNSIGNED },
     { FIELD(Experiment, windows), .type = COLUMN_UNSIGNED },
     { 0 },
@@ -215,8 +231,10 @@ const Table schema_tables[TABLE_COUNT] = {
     [TABLE_COUNTS] = { "counts", count_columns, rows_add_count, KEPT(Count, counts) },
     [TABLE_OBSERVATIONS] = { "observations", observation_columns, rows_add_observation,
                              KEPT(Observation, observations) },
-    [TABLE_EXPERIMENTS] = { "experiments", experiment_columns, rows_add_experiment,
-                            KEPT(Experiment, experiments) },
+    [TABLE_EXPERIMENTS] = { "experiments", experiment_columns, rows_add_worded_experiment,
+                            sizeof(WordedExperiment), .make_rows = rows_of_worded_experiments },
+    [TABLE_SAVINGS] = { "savings", saving_columns, rows_add_experiment,
+                        KEPT(Experiment, experiments) },
 };
 
 GArray *schema_rows(const Table *table, const Profile *profile)

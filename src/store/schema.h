@@ -30,8 +30,9 @@ typedef enum {
     TABLE_COUNTING,
     TABLE_COUNTS,
     TABLE_OBSERVATIONS,
-    TABLE_EXPERIMENTS,
+    TABLE_EXPERIMENTS, // of version 1; later files leave it empty
     TABLE_REPEATS,
+    TABLE_SAVINGS,
     TABLE_COUNT,
 } TableId;
 

@@ -15,23 +15,23 @@ static Scene *scene_with(const Experiment *experiments, size_t count)
 
 static void test_the_best_variant_gives_the_saving(void)
 {
-    const Experiment tried[] = { { .variant = "one", .high = 0.01 },
-                                 { .variant = "two", .low = 0.4, .high = 0.5 },
-                                 { .variant = "three", .problem = "it diverged" } };
+    const Experiment tried[] = { { .remedy = REMEDY_FREE, .high = 0.01 },
+                                 { .remedy = REMEDY_CHEAP, .low = 0.4, .high = 0.5 },
+                                 { .remedy = REMEDY_CHAIN_CUT, .problem = PROBLEM_CRASHED } };
     g_autoptr(Scene) scene = scene_with(tried, G_N_ELEMENTS(tried));
     const Finding *finding = scene_report(scene, &(ReportOptions){ 0 })->findings->pdata[0];
 
     g_assert_cmpint(finding->evidence, ==, EVIDENCE_MEASURED);
-    g_assert_cmpstr(
-        finding->verdict, ==,
-        "With two, the run would take 40% to 50% less CPU time; with one, at most 1.0%.");
+    g_assert_cmpstr(finding->verdict, ==,
+                    "With this instruction made cheap, the run would take 40% to 50% less CPU "
+                    "time; with this one-cycle instruction made free, at most 1.0%.");
     g_assert_false(finding->acquitted);
     g_assert_nonnull(finding->advice);
 }
 
 static void test_an_acquittal_withdraws_the_advice(void)
 {
-    g_autoptr(Scene) scene = scene_with(&(Experiment){ .variant = "one", .high = 0.02 }, 1);
+    g_autoptr(Scene) scene = scene_with(&(Experiment){ .remedy = REMEDY_FREE, .high = 0.02 }, 1);
     const Finding *finding = scene_report(scene, &(ReportOptions){ 0 })->findings->pdata[0];
 
     g_assert_true(finding->acquitted);
@@ -41,30 +41,31 @@ static void test_an_acquittal_withdraws_the_advice(void)
 
 static void test_no_result_gives_the_reason_and_keeps_the_advice(void)
 {
-    g_autoptr(Scene) scene = scene_with(&(Experiment){ .problem = "it diverged" }, 1);
+    g_autoptr(Scene) scene = scene_with(&(Experiment){ .problem = PROBLEM_CRASHED }, 1);
     const Finding *finding = scene_report(scene, &(ReportOptions){ 0 })->findings->pdata[0];
 
     g_assert_null(finding->saving);
     g_assert_cmpint(finding->evidence, ==, EVIDENCE_TRACED);
-    g_assert_cmpstr(finding->verdict, ==, "It diverged.");
+    g_assert_cmpstr(finding->verdict, ==, "The replay crashed.");
     g_assert_nonnull(finding->advice);
 }
 
 static void test_a_noisy_variant_prevents_an_acquittal(void)
 {
-    const Experiment tried[] = { { .variant = "one", .problem = "it was noisy", .high = 0.6 },
-                                 { .variant = "two", .high = 0.01 } };
+    const Experiment tried[] = { { .remedy = REMEDY_FREE, .problem = PROBLEM_NOISY, .high = 0.6 },
+                                 { .remedy = REMEDY_CHEAP, .high = 0.01 } };
     g_autoptr(Scene) scene = scene_with(tried, G_N_ELEMENTS(tried));
     const Finding *finding = scene_report(scene, &(ReportOptions){ 0 })->findings->pdata[0];
 
     g_assert_null(finding->saving);
-    g_assert_cmpstr(finding->verdict, ==, "It was noisy.");
+    g_assert_cmpstr(finding->verdict, ==, experiment_problem_sentence(PROBLEM_NOISY));
     g_assert_nonnull(finding->advice);
 }
 
 static void test_a_requested_place_has_one_finding_even_without_blame(void)
 {
-    const Experiment tried[] = { { 3, "f+9", .variant = "one" }, { 3, "f+9", .variant = "two" } };
+    const Experiment tried[] = { { 3, "f+9", .remedy = REMEDY_FREE },
+                                 { 3, "f+9", .remedy = REMEDY_CHEAP } };
     g_autoptr(Scene) scene = scene_with(tried, G_N_ELEMENTS(tried));
     const GPtrArray *findings = scene_report(scene, &(ReportOptions){ 0 })->findings;
     const Finding *last = findings->pdata[findings->len - 1];

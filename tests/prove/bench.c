@@ -3,6 +3,8 @@
 #include "arch/x86/decode/registers.h"
 #include "base/clock.h"
 
+#include <math.h>
+
 void bench_clear(Bench *bench)
 {
     loaded_free(bench->loaded);
@@ -29,13 +31,13 @@ static bool is_copy(const RangeInsn *one, const RangeInsn *other)
     return memcmp(one->bytes, other->bytes, sizeof one->bytes) == 0;
 }
 
-const char *try_with(Method *method, VariantKind kind, const void *code, unsigned index)
+static ExperimentProblem read_with(Method *method, VariantKind kind, const void *code,
+                                   unsigned index, Reading *reading)
 {
     g_autoptr(GArray) insns = range_decode(code, FUNCTION_BYTES, (uintptr_t)code);
     g_autoptr(Patch) patch = patch_new(kind);
     g_autoptr(GHashTable) scope = g_hash_table_new(NULL, NULL);
     g_auto(Bench) bench;
-    Reading reading;
 
     bench_init(&bench, code);
     g_assert_cmpint(patch_add(patch, insns, range_insn(insns, (int)index)->runtime_addr), ==,
@@ -52,5 +54,26 @@ const char *try_with(Method *method, VariantKind kind, const void *code, unsigne
         .loaded = bench.loaded, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
     };
 
-    return method(&trial, &reading);
+    return method(&trial, reading);
+}
+
+ExperimentProblem try_with(Method *method, VariantKind kind, const void *code, unsigned index)
+{
+    Reading reading = { 0 };
+    ExperimentProblem problem = read_with(method, kind, code, index, &reading);
+
+    if (!problem) {
+        g_assert_cmpuint(reading.executions, >, 0);
+        g_assert_true(isfinite(reading.gain) && isfinite(reading.gain_error));
+        g_assert_cmpfloat(reading.scope, >, 0);
+    }
+    return problem;
+}
+
+double gain_with(Method *method, VariantKind kind, const void *code, unsigned index)
+{
+    Reading reading = { 0 };
+
+    g_assert_cmpint(read_with(method, kind, code, index, &reading), ==, PROBLEM_NONE);
+    return reading.gain;
 }

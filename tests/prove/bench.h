@@ -20,7 +20,9 @@ void bench_init(Bench *bench, const void *code);
 void bench_clear(Bench *bench);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bench, bench_clear)
 
-typedef const char *Method(const Trial *trial, Reading *reading);
+typedef ExperimentProblem Method(const Trial *trial, Reading *reading);
 
 // Changes the instruction at the index, and the copies that follow it at once.
-const char *try_with(Method *method, VariantKind kind, const void *code, unsigned index);
+ExperimentProblem try_with(Method *method, VariantKind kind, const void *code, unsigned index);
+// The part of the time that the same saves. The trial must succeed.
+double gain_with(Method *method, VariantKind kind, const void *code, unsigned index);

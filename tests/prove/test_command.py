@@ -1,4 +1,4 @@
-"""--prove and --prove-at, from the command line to each view. No test depends on a time."""
+"""--prove and --prove-at, from the command line to each view."""
 
 import csv
 import io
@@ -29,7 +29,7 @@ class Prove(RecorderCase):
 
     def assert_measured(self, finding, text):
         self.assertRegex(finding["instructions"][0]["text"], text)
-        if finding["verdict"] == "The timings were too noisy.":
+        if "The timings were too noisy." in finding["verdict"]:
             self.skipTest("this host is too noisy")
         self.assertEqual(finding["evidence"], "measured", finding["verdict"])
 
@@ -49,7 +49,11 @@ class Prove(RecorderCase):
         first = self.prove(*PROVE)["findings"][0]
         self.assert_measured(first, "^div")
         saving = first["saving"]
-        self.assertTrue(0 <= saving["low"] <= saving["high"] <= 1, saving)
+        # The divide is over four fifths of its chain on any x86 core.
+        self.assertGreater(saving["low"] + saving["high"], first["share"] / 2, saving)
+        self.assertIs(first["acquitted"], False)
+        self.assertGreater(saving["executions"], 1000)
+        self.assertEqual(first["experiments"][0]["saving"], saving)
         self.assertEqual(saving["variant"], "this instruction made cheap")
 
         self.assertRegex(self.unskid("report").stdout, r"\(measured\)[^#]*Measured: ")
@@ -85,7 +89,7 @@ class Prove(RecorderCase):
             self.assertEqual((finding["share"], finding["saving"]), (0, None))
             self.assertEqual(finding["instructions"][0]["function"], "never_called")
 
-    def test_a_straight_path_needs_a_branch_that_holds_most_of_its_loop(self):
+    def test_a_linear_trace_needs_a_branch_that_holds_most_of_its_loop(self):
         for flags, variants in ([], 2), (["-DBUSY"], 1):
             self.record("--prove", "--prove-time", "1", "--", self.compile("coin.c", *flags))
             branch = next(each for each in self.report()["findings"]

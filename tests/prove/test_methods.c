@@ -7,7 +7,7 @@
 
 #define TABLE_ADDR 0x200000000000
 
-static const char *train(const Trial *trial, Reading *reading)
+static ExperimentProblem train(const Trial *trial, Reading *reading)
 {
     return trial_training(trial, false, reading);
 }
@@ -16,27 +16,29 @@ static void test_training_follows_the_program(void)
 {
     const void *code = LOOP("test byte ptr [rbx+r14], 1\njz 2f\nadd [rbx], r15\n2:", "");
 
-    g_assert_cmpstr(try_with(train, VARIANT_SAME, code, 1), ==, NULL);
+    g_assert_cmpint(try_with(train, VARIANT_SAME, code, 1), ==, PROBLEM_NONE);
 }
 
 #define assert_trace_ends(problem, code, index) \
-    g_assert_cmpstr(try_with(trial_linear, VARIANT_SAME, code, index), ==, problem)
+    g_assert_cmpint(try_with(trial_linear, VARIANT_SAME, code, index), ==, problem)
 
 static void test_a_linear_trace_takes_each_kind_of_branch(void)
 {
-    assert_trace_ends(NULL, LOOP("test r14, 0x40\njz 2f\nadd [rbx+r14], r15\n2:", ""), 1);
-    assert_trace_ends(NULL,
+    assert_trace_ends(PROBLEM_NONE, LOOP("test r14, 0x40\njz 2f\nadd [rbx+r14], r15\n2:", ""), 1);
+    assert_trace_ends(PROBLEM_NONE,
                       LOOP("lea rax, [rip+2f]\nlea rdx, [rip+3f]\ntest r14, 0x80\ncmovz rax, rdx\n"
                            "jmp rax\n2: add rsi, r15\n3:",
                            ""),
                       4);
-    assert_trace_ends(NULL, LOOP("call 2f\njmp 3f\n2: add rdx, [rsp]\nadd rsi, 1\nret\n3:", ""), 4);
-    assert_trace_ends(NULL, LOOP("test r14, 0x40\njz 2f\nmov ecx, 3\n3: loop 3b\n2:", ""), 1);
+    assert_trace_ends(PROBLEM_NONE,
+                      LOOP("call 2f\njmp 3f\n2: add rdx, [rsp]\nadd rsi, 1\nret\n3:", ""), 4);
+    assert_trace_ends(PROBLEM_NONE, LOOP("test r14, 0x40\njz 2f\nmov ecx, 3\n3: loop 3b\n2:", ""),
+                      1);
 }
 
 static void test_a_linear_trace_keeps_string_and_relative_operands(void)
 {
-    assert_trace_ends(NULL,
+    assert_trace_ends(PROBLEM_NONE,
                       LOOP("test r14, 0x40\njz 2f\nlea rdi, [rbx+r14]\nmov eax, r15d\nmov ecx, 9\n"
                            "rep stosb\n2: lea rsi, [rip+1b]\nadd rdx, rsi",
                            ""),
@@ -45,8 +47,8 @@ static void test_a_linear_trace_keeps_string_and_relative_operands(void)
 
 static void test_code_that_never_repeats_gets_no_linear_trace(void)
 {
-    assert_trace_ends(TRIAL_UNREPEATABLE, LOOP("test r14, 0x40\njz 2f\n2: rdtsc\nadd rdi, rax", ""),
-                      1);
+    assert_trace_ends(PROBLEM_UNREPEATABLE,
+                      LOOP("test r14, 0x40\njz 2f\n2: rdtsc\nadd rdi, rax", ""), 1);
 }
 
 // The subject is forked from this process, and so has the mapping too.
@@ -62,13 +64,14 @@ static uint8_t *map_table(size_t size, size_t touch_every)
     return table;
 }
 
-static const char *check(const Trial *trial, Reading *reading G_GNUC_UNUSED)
+static ExperimentProblem check(const Trial *trial, Reading *reading)
 {
     static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
     g_autoptr(InstalledPatch) installed =
         installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
 
-    return linear_check(trial, installed).count > MOST_CHECKS / 2 ? NULL : TRIAL_TOO_FEW;
+    *reading = (Reading){ .scope = 1, .executions = linear_check(trial, installed).count };
+    return reading->executions > MOST_CHECKS / 2 ? PROBLEM_NONE : PROBLEM_TOO_FEW;
 }
 
 // The native run writes to 1 MiB, and a linear check to two pages of it.
@@ -79,7 +82,7 @@ static void test_a_linear_check_rewinds_only_its_own_writes(void)
                     "add r14, 8\nand r14, 0xffff8\nmov [rsi+r14], rax\njmp 1b");
     uint8_t *table = map_table(1 << 20, 4096);
 
-    g_assert_null(try_with(check, VARIANT_CHEAP, code, 1));
+    g_assert_false(try_with(check, VARIANT_CHEAP, code, 1));
     munmap(table, 1 << 20);
 }
 
@@ -87,19 +90,19 @@ static void test_only_linear_checks_that_end_in_the_right_state_count(void)
 {
     const void *reads_back = LOOP("mov [rbx+r14], r15", "add rdx, [rbx+r14]");
 
-    g_assert_null(
+    g_assert_false(
         try_with(check, VARIANT_CHEAP, LOOP("pmuludq xmm1, xmm2", "paddq xmm2, xmm1"), 0));
-    g_assert_null(try_with(check, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
-    g_assert_nonnull(try_with(check, VARIANT_HIT, reads_back, 0));
+    g_assert_false(try_with(check, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
+    g_assert_true(try_with(check, VARIANT_HIT, reads_back, 0));
 }
 
-static const char *huge_pages_with(size_t size, size_t touch_every)
+static ExperimentProblem huge_pages_with(size_t size, size_t touch_every)
 {
     const void *code =
         CODE("mov rsi, " G_STRINGIFY(TABLE_ADDR) "\n1: add [rsi+r14*8], r15\nadd r15, 1\n"
                                                  "imul r14, r15, 4099\nand r14, 0x1ffff\njmp 1b");
     uint8_t *table = map_table(size, touch_every);
-    const char *problem = try_with(trial_huge_pages, VARIANT_SAME, code, 1);
+    ExperimentProblem problem = try_with(trial_huge_pages, VARIANT_SAME, code, 1);
 
     munmap(table, size);
     return problem;
@@ -107,9 +110,9 @@ static const char *huge_pages_with(size_t size, size_t touch_every)
 
 static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
 {
-    g_assert_cmpstr(huge_pages_with(1 << 30, 2 << 20), ==, TRIAL_NO_SMALL_PAGES);
-    g_assert_cmpstr(huge_pages_with(8 << 20, 4096), ==, NULL);
-    g_assert_cmpstr(huge_pages_with(1 << 20, 4096), ==, TRIAL_NO_SMALL_PAGES);
+    g_assert_cmpint(huge_pages_with(1 << 30, 2 << 20), ==, PROBLEM_NO_SMALL_PAGES);
+    g_assert_cmpint(huge_pages_with(8 << 20, 4096), ==, PROBLEM_NONE);
+    g_assert_cmpint(huge_pages_with(1 << 20, 4096), ==, PROBLEM_NO_SMALL_PAGES);
 }
 
 int main(int argc, char **argv)

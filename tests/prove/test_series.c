@@ -10,8 +10,10 @@ static Experiment result_of(Remedy remedy, double gain, unsigned too_tight)
     for (int i = 0; i < 200; i++)
         scene_run(scene, 0, 2, NULL);
     scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
+    g_autoptr(Routines) routines = routines_new(scene->profile);
+    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
     g_autoptr(Candidate) candidate =
-        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), 0, NULL);
+        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), loops, 0, NULL);
     Series *series = series_new(candidate, &remedy);
 
     g_array_append_vals(series->readings, &(Reading){ gain, 0, gain, .scope = 1 }, 1);
@@ -24,13 +26,13 @@ static Experiment result_of(Remedy remedy, double gain, unsigned too_tight)
 
 static const Remedy whole = { .kind = VARIANT_CHEAP };
 static const Remedy partial = { .kind = VARIANT_CHEAP, .partial = true };
-static const Remedy huge_pages = { .method = METHOD_HUGE_PAGES, .partial = true };
+static const Remedy huge_pages = { .method = METHOD_HUGE_PAGES, .partial = true, .real_fix = true };
 
 static void test_only_a_whole_variant_can_acquit(void)
 {
-    g_assert_null(result_of(whole, 0.01, 0).problem);
-    g_assert_nonnull(result_of(partial, 0.01, 0).problem);
-    g_assert_nonnull(result_of(huge_pages, 0.01, 0).problem);
+    g_assert_false(result_of(whole, 0.01, 0).problem);
+    g_assert_true(result_of(partial, 0.01, 0).problem);
+    g_assert_true(result_of(huge_pages, 0.01, 0).problem);
     g_assert_cmpfloat(result_of(partial, 0.01, 0).high, ==, 0);
 }
 
@@ -38,18 +40,17 @@ static void test_a_modest_partial_gain_is_withheld_but_not_forgotten(void)
 {
     Experiment modest = result_of(partial, 0.1, 0);
 
-    g_assert_nonnull(modest.problem);
+    g_assert_true(modest.problem);
     g_assert_cmpfloat(modest.high, >=, 0.1);
-    g_assert_null(result_of(partial, 0.5, 0).problem);
-    g_assert_null(result_of(huge_pages, 0.1, 0).problem);
+    g_assert_false(result_of(partial, 0.5, 0).problem);
+    g_assert_false(result_of(huge_pages, 0.1, 0).problem);
 }
 
-static void test_a_tight_loop_leaves_any_saving_possible(void)
+static void test_a_tight_loop_outweighs_as_many_readings(void)
 {
     Experiment tight = result_of(whole, 0, 1);
 
-    g_assert_cmpstr(tight.problem, ==, TRIAL_TOO_TIGHT);
-    g_assert_cmpfloat(tight.high, ==, 1);
+    g_assert_cmpint(tight.problem, ==, PROBLEM_TOO_TIGHT);
 }
 
 int main(int argc, char **argv)
@@ -59,7 +60,7 @@ int main(int argc, char **argv)
                     test_only_a_whole_variant_can_acquit);
     g_test_add_func("/series/a-modest-partial-gain-is-withheld-but-not-forgotten",
                     test_a_modest_partial_gain_is_withheld_but_not_forgotten);
-    g_test_add_func("/series/a-tight-loop-leaves-any-saving-possible",
-                    test_a_tight_loop_leaves_any_saving_possible);
+    g_test_add_func("/series/a-tight-loop-outweighs-as-many-readings",
+                    test_a_tight_loop_outweighs_as_many_readings);
     return g_test_run();
 }

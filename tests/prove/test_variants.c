@@ -1,19 +1,16 @@
 // Each variant must leave the program's state as the original does. trial_patched() checks that, so
-// a reading is the proof; no test here depends on a time.
+// a reading is the proof. The one test of gains has margins that no host or load comes near.
 #include "prove/bench.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-// A loop is found too tight only after its state has been checked.
-static const char *try_variant(VariantKind kind, const void *code, unsigned index)
+static ExperimentProblem try_variant(VariantKind kind, const void *code, unsigned index)
 {
-    const char *problem = try_with(trial_patched, kind, code, index);
-
-    return g_strcmp0(problem, TRIAL_TOO_TIGHT) ? problem : NULL;
+    return try_with(trial_patched, kind, code, index);
 }
 
-#define assert_same_state(kind, code) g_assert_cmpstr(try_variant(kind, code, 0), ==, NULL)
+#define assert_same_state(kind, code) g_assert_cmpint(try_variant(kind, code, 0), ==, PROBLEM_NONE)
 
 static void test_a_load_from_the_stream_gets_the_same_value(void)
 {
@@ -30,7 +27,7 @@ static void test_a_jump_through_the_stream_goes_to_the_same_place(void)
     const void *code = CODE("lea rax, [rip+2f]\nmov [rbx], rax\n"
                             "1: jmp [rbx]\nud2\n2: add rdx, r15\nadd r15, 1\njmp 1b");
 
-    g_assert_cmpstr(try_variant(VARIANT_HIT, code, 2), ==, NULL);
+    g_assert_cmpint(try_variant(VARIANT_HIT, code, 2), ==, PROBLEM_NONE);
 }
 
 static void test_a_store_that_is_never_read_may_be_lost(void)
@@ -43,21 +40,21 @@ static void test_a_variant_that_changes_a_register_is_thrown_away(void)
 {
     const void *code = LOOP("mov [rbx+r14], r15", "add rdx, [rbx+r14]");
 
-    g_assert_cmpstr(try_variant(VARIANT_HIT, code, 0), ==, TRIAL_DIVERGED);
+    g_assert_cmpint(try_variant(VARIANT_HIT, code, 0), ==, PROBLEM_DIVERGED);
 }
 
 static void test_a_variant_that_changes_only_memory_is_thrown_away(void)
 {
     const void *code = LOOP("mov [rbx], r15", "mov rax, [rbx]\nmov [rbx+64], rax\nxor eax, eax");
 
-    g_assert_cmpstr(try_variant(VARIANT_HIT, code, 0), ==, TRIAL_DIVERGED);
+    g_assert_cmpint(try_variant(VARIANT_HIT, code, 0), ==, PROBLEM_DIVERGED);
 }
 
 static void test_a_variant_that_changes_only_a_vector_is_thrown_away(void)
 {
     const void *code = LOOP("mov [rbx], r15", "paddq xmm2, [rbx]");
 
-    g_assert_cmpstr(try_variant(VARIANT_HIT, code, 0), ==, TRIAL_DIVERGED);
+    g_assert_cmpint(try_variant(VARIANT_HIT, code, 0), ==, PROBLEM_DIVERGED);
 }
 
 static void test_a_variant_that_loops_or_crashes_is_thrown_away(void)
@@ -66,15 +63,15 @@ static void test_a_variant_that_loops_or_crashes_is_thrown_away(void)
     const void *crashes =
         LOOP("mov [rbx], rbx", "mov rax, [rbx]\nmov rax, [rax]\nnot qword ptr [rbx]");
 
-    g_assert_cmpstr(try_variant(VARIANT_HIT, waits, 0), ==, TRIAL_DIVERGED);
-    g_assert_cmpstr(try_variant(VARIANT_HIT, crashes, 0), ==, TRIAL_DIVERGED);
+    g_assert_cmpint(try_variant(VARIANT_HIT, waits, 0), ==, PROBLEM_DIVERGED);
+    g_assert_cmpint(try_variant(VARIANT_HIT, crashes, 0), ==, PROBLEM_DIVERGED);
 }
 
 static void test_code_that_never_repeats_gets_no_reading(void)
 {
     const void *code = LOOP("imul rsi, r15", "rdtsc\nadd rdi, rax");
 
-    g_assert_cmpstr(try_variant(VARIANT_CUT, code, 0), ==, TRIAL_UNREPEATABLE);
+    g_assert_cmpint(try_variant(VARIANT_CUT, code, 0), ==, PROBLEM_UNREPEATABLE);
 }
 
 static void test_cheap_results_are_the_same(void)
@@ -93,7 +90,7 @@ static void test_copies_change_together_wherever_they_are_entered(void)
         CODE("nop\n1: imul rax, r15\n2: imul rax, r15\nimul rax, r15\n"
              "add r15, 1\nadd rax, r15\ntest r15, 4\njz 1b\ncall 3f\njmp 2b\n3: ret");
 
-    g_assert_cmpstr(try_variant(VARIANT_CHEAP, code, 1), ==, NULL);
+    g_assert_cmpint(try_variant(VARIANT_CHEAP, code, 1), ==, PROBLEM_NONE);
     assert_same_state(VARIANT_CHEAP, LOOP("mulps xmm0, xmm1\nmulps xmm0, xmm1", "movq xmm0, r15"));
 }
 
@@ -128,7 +125,7 @@ static void test_an_overlapping_copy_writes_the_same_bytes(void)
     const void *code =
         LOOP("lea rsi, [rbx+r14]\nlea rdi, [rsi+3]\nmov ecx, 50\nrep movsb", "add [rbx+r14], r15");
 
-    g_assert_cmpstr(try_variant(VARIANT_COPY, code, 3), ==, NULL);
+    g_assert_cmpint(try_variant(VARIANT_COPY, code, 3), ==, PROBLEM_NONE);
 }
 
 static void test_code_between_calls_is_entered_and_left(void)
@@ -137,8 +134,8 @@ static void test_code_between_calls_is_entered_and_left(void)
         CODE("1: imul rax, r15\ncall 3f\n2: add r15, 1\ntest r15, 3\njz 1b\ncall 3f\n"
              "jmp 2b\n3: add rax, 7\nret");
 
-    g_assert_cmpstr(try_variant(VARIANT_CHEAP, code, 0), ==, NULL);
-    g_assert_cmpstr(try_variant(VARIANT_SINGLE, code, 7), ==, NULL);
+    g_assert_cmpint(try_variant(VARIANT_CHEAP, code, 0), ==, PROBLEM_NONE);
+    g_assert_cmpint(try_variant(VARIANT_SINGLE, code, 7), ==, PROBLEM_NONE);
 }
 
 static void test_a_result_whose_flags_are_used_is_refused(void)
@@ -148,6 +145,17 @@ static void test_a_result_whose_flags_are_used_is_refused(void)
     g_autoptr(Patch) patch = patch_new(VARIANT_CHEAP);
 
     g_assert_cmpint(patch_add(patch, insns, (uintptr_t)code), ==, PATCH_FLAGS_USED);
+}
+
+// A square root takes 13 cycles or more on any x86 core, and its cheap stand-in two at most.
+static void test_only_the_slow_link_of_a_chain_gains(void)
+{
+    const void *code =
+        CODE("mov eax, 3\ncvtsi2sd xmm1, eax\nmovapd xmm0, xmm1\n1: addsd xmm0, xmm1\n"
+             "sqrtsd xmm0, xmm0\nsqrtsd xmm0, xmm0\nsqrtsd xmm0, xmm0\njmp 1b");
+
+    g_assert_cmpfloat(gain_with(trial_patched, VARIANT_CHEAP, code, 4), >, 0.5);
+    g_assert_cmpfloat(gain_with(trial_patched, VARIANT_CHEAP, code, 3), <, 0.25);
 }
 
 static int ending_of(const void *code)
@@ -216,5 +224,7 @@ int main(int argc, char **argv)
     g_test_add_func("/variant/a-replay-makes-no-system-call", test_a_replay_makes_no_system_call);
     g_test_add_func("/variant/copies-change-together",
                     test_copies_change_together_wherever_they_are_entered);
+    g_test_add_func("/variant/only-the-slow-link-of-a-chain-gains",
+                    test_only_the_slow_link_of_a_chain_gains);
     return g_test_run();
 }

@@ -45,6 +45,8 @@ static void test_version_1_loads(void)
     g_assert_cmpuint(g_array_index(profile->counts, Count, 0).executions, ==, 70);
     g_assert_cmpfloat(g_array_index(profile->observations, Observation, 0).value, ==, 75);
     g_assert_cmpfloat(g_array_index(profile->experiments, Experiment, 0).high, ==, 0.5);
+    g_assert_cmpint(g_array_index(profile->experiments, Experiment, 0).remedy, ==,
+                    REMEDY_LOAD_HITS);
     g_assert_true(tally->count == 2 && tally->weight == 500000);
     g_assert_cmphex(g_array_index(trace->accesses, Access, 0).runtime_addr, ==, 0x5000);
     g_assert_cmpint(profile_window(profile, 1)->end, ==, WINDOW_SPIN);
@@ -65,7 +67,7 @@ static void test_each_kind_of_damage_is_named(void)
         const char *edit, *reason;
     } cases[] = {
         { "PRAGMA application_id = 1", "not an unskid recording" },
-        { "PRAGMA user_version = 2", "format version 2" },
+        { "PRAGMA user_version = 3", "format version 3" },
         { "DROP TABLE regions; CREATE VIEW regions AS WITH RECURSIVE n(x) AS "
           "(SELECT 1 UNION ALL SELECT x FROM n) SELECT max(x) FROM n",
           "'regions' is not a table" },
@@ -88,6 +90,7 @@ static void test_each_kind_of_damage_is_named(void)
         { "WITH RECURSIVE n(id) AS (SELECT 2 UNION ALL SELECT id + 1 FROM n WHERE id < 2000) "
           "INSERT INTO stacks SELECT id, 1, id - 1 FROM n",
           "bad depth" },
+        { "UPDATE experiments SET variant = 'x'", "'experiments' has a bad content" },
         { "UPDATE samples SET count = 4", "'samples' has a bad content" },
         { "UPDATE samples SET count = 1 << 30", "bad count" },
         { "DELETE FROM events", "'samples' has a bad content" },

@@ -111,7 +111,7 @@ static void say_second_cause(Explanation *explanation, const double by_cause[CAU
                         second == CAUSE_UNKNOWN ? "unknown" : cause_title(second));
 }
 
-static void say_doubt(Explanation *explanation)
+static bool is_doubtful(const Explanation *explanation)
 {
     const GArray *culprits = explanation->finding->culprits;
     double surplus = 0;
@@ -119,14 +119,18 @@ static void say_doubt(Explanation *explanation)
     for (guint i = 0; i < culprits->len; i++)
         surplus +=
             explanation->analysis->surplus_shares[g_array_index(culprits, SiteShare, i).site];
-    if (surplus > MOSTLY_SURPLUS * explanation->finding->share)
-        explanation_say(explanation, DOUBT);
+    return surplus > MOSTLY_SURPLUS * explanation->finding->share;
 }
 
-void explain_withdraw_doubt(Finding *finding)
+void explain_doubts(Report *report)
 {
-    if (g_str_has_suffix(finding->explanation, " " DOUBT))
-        finding->explanation[strlen(finding->explanation) - strlen(" " DOUBT)] = '\0';
+    for (guint i = 0; i < report->findings->len; i++) {
+        Finding *finding = report->findings->pdata[i];
+        g_autofree char *rest = finding->doubtful ? finding->explanation : NULL;
+
+        if (rest)
+            finding->explanation = g_strconcat(rest, " ", DOUBT, NULL);
+    }
 }
 
 void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT], Finding *finding)
@@ -144,7 +148,7 @@ void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT
     if (!explanation.text->len)
         explanation_say(&explanation, "The only evidence is that it runs next to the samples.");
     say_second_cause(&explanation, by_cause);
-    say_doubt(&explanation);
+    finding->doubtful = is_doubtful(&explanation);
     finding->explanation = g_string_free(explanation.text, false);
     finding->advice = g_strdup(explanation.advice);
 }

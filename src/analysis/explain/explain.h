@@ -7,5 +7,5 @@
 // share.
 void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT],
                      Finding *finding);
-// For a finding that an experiment has confirmed.
-void explain_withdraw_doubt(Finding *finding);
+// Adds a sentence to each finding that is still doubtful once the experiments have been heard.
+void explain_doubts(Report *report);

@@ -1,6 +1,5 @@
 #include "analysis/explain/saving.h"
 
-#include "analysis/explain/explain.h"
 #include "base/units.h"
 
 // An instruction is acquitted if the most that any variant saves is under this part of the time
@@ -60,13 +59,19 @@ double saving_bar(const Report *report, const Finding *finding, SiteId site)
     return CLAMP(FAIR_PART * held, LEAST_BAR, HIGHEST_BAR);
 }
 
+// Where the patch itself sets the pace, a timing rules no saving out.
+static bool may_reach(const Experiment *experiment, double bar)
+{
+    return experiment->high >= bar || experiment->problem == PROBLEM_TOO_TIGHT;
+}
+
 // One that leaves room for a saving as large as the bar, or NULL.
 static const Experiment *reaching(const Finding *finding, double bar, bool with_problem)
 {
     for (guint i = 0; i < finding->experiments->len; i++) {
         const Experiment *experiment = experiment_of(finding, i);
 
-        if (experiment->high >= bar && with_problem == (experiment->problem != NULL))
+        if (may_reach(experiment, bar) && with_problem == (experiment->problem != PROBLEM_NONE))
             return experiment;
     }
     return NULL;
@@ -88,18 +93,32 @@ static char *tell_saving(const Finding *finding)
 {
     GString *text = g_string_new(finding->acquitted ? "Not worth fixing. With " : "With ");
 
-    g_string_append_printf(text, "%s, the run would take ", finding->saving->variant);
+    g_string_append_printf(text, "%s, the run would take ", experiment_variant(finding->saving));
     say_range(text, finding->saving);
     g_string_append(text, " less CPU time");
     for (guint i = 0; i < finding->experiments->len; i++) {
         const Experiment *other = experiment_of(finding, i);
 
-        if (!other->problem && !g_str_equal(other->variant, finding->saving->variant)) {
-            g_string_append_printf(text, "; with %s, ", other->variant);
+        if (!other->problem && other->remedy != finding->saving->remedy) {
+            g_string_append_printf(text, "; with %s, ", experiment_variant(other));
             say_range(text, other);
         }
     }
     return g_string_free(g_string_append_c(text, '.'), false);
+}
+
+static char *tell_problem(const Experiment *failed)
+{
+    GString *text = g_string_new("");
+
+    if (failed->remedy &&
+        (failed->problem == PROBLEM_PARTIAL || failed->problem == PROBLEM_DIVERGED))
+        g_string_append_printf(text, "It was tried with %s. ", experiment_variant(failed));
+    if (failed->problem == PROBLEM_OTHER)
+        g_string_append_printf(text, "No replay could be started: %s.", failed->detail);
+    else
+        g_string_append(text, experiment_problem_sentence(failed->problem));
+    return g_string_free(text, false);
 }
 
 // A variant that gains nothing proves nothing while a noisy one might gain much. Of variants that
@@ -111,11 +130,9 @@ static void conclude(const Report *report, Finding *finding)
     const Experiment *vague = reaching(finding, bar, true);
 
     if (!finding->saving || (vague && !gains)) {
-        const char *problem =
-            (vague ?: experiment_of(finding, finding->experiments->len - 1))->problem;
-
         finding->saving = NULL;
-        finding->verdict = g_strdup_printf("%c%s.", g_ascii_toupper(*problem), problem + 1);
+        finding->verdict =
+            tell_problem(vague ?: experiment_of(finding, finding->experiments->len - 1));
         return;
     }
     finding->evidence = EVIDENCE_MEASURED;
@@ -124,7 +141,7 @@ static void conclude(const Report *report, Finding *finding)
     if (finding->acquitted)
         g_clear_pointer(&finding->advice, g_free);
     else if (finding->saving->low > 0)
-        explain_withdraw_doubt(finding);
+        finding->doubtful = false;
 }
 
 void saving_attach(Report *report, const ReportOptions *options)

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#define MOST_COPIES 32
+#define MOST_COPIES 32       // each may need a moved range of its own
 #define MOST_NEIGHBOURS 4000 // either way
 // A misprediction's samples land within so many instructions of the right path's start.
 #define LANDING_INSNS 4
-#define OWN_PART 0.25
+#define OWN_PART 0.25 // of the samples at a place, for that place to measure the candidate
 
 typedef SiteId Step(const Profile *profile, SiteId site);
 
@@ -74,18 +74,28 @@ static bool has_site(const Candidate *candidate, Scope *scope, SiteId site)
            scope_has(scope, profile_site(candidate->report->profile, site)->elf_addr);
 }
 
+static void add_function(const Candidate *candidate, Scope *scope, SiteId site)
+{
+    g_autoptr(GArray) code = code_around(candidate->report->profile, site, 0);
+
+    for (int i = 0; i < (int)code->len; i++)
+        g_hash_table_add(scope, GSIZE_TO_POINTER(range_insn(code, i)->runtime_addr));
+}
+
 // A replay may be kinder to some code than the run was, so the less is lumped together the better.
 static void add_surroundings(const Candidate *candidate, Scope *scope, SiteId site)
 {
     const Profile *profile = candidate->report->profile;
-    g_autoptr(GArray) code = code_around(profile, site, 0);
-    int index = range_find(code, profile_site(profile, site)->elf_addr);
-    int first = 0, last = (int)code->len - 1;
+    LoopId loop = candidate->loops->of_site[site];
 
-    if (index >= 0)
-        range_inner_loop(code, index, &first, &last);
-    for (int i = first; i <= last; i++)
-        g_hash_table_add(scope, GSIZE_TO_POINTER(range_insn(code, i)->runtime_addr));
+    if (loop == NO_ID) {
+        add_function(candidate, scope, site);
+        return;
+    }
+    for (SiteId other = 0; other < profile->sites->len; other++) {
+        if (loops_hold(candidate->loops, loop, other))
+            add_site(candidate, scope, other);
+    }
 }
 
 static void add_successors(const Candidate *candidate, Scope *scope, SiteId branch)
@@ -146,13 +156,15 @@ static ReferenceScope reference_new(const Candidate *candidate,
     return reference;
 }
 
-Candidate *candidate_new(const Report *report, SiteId site, const char *location)
+Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
+                         const char *location)
 {
     const Blamed *blamed = report_blamed(report, site);
     Candidate *candidate = g_new(Candidate, 1);
 
     *candidate = (Candidate){
         .report = report,
+        .loops = loops,
         .site = site,
         .finding =
             blamed && blamed->finding != NO_ID ? report->findings->pdata[blamed->finding] : NULL,

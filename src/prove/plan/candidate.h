@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/x86/variant/patch.h"
+#include "flow/loops.h"
 #include "prove/replay/loaded.h"
 #include "report/report.h"
 
@@ -13,6 +14,7 @@ typedef struct {
 
 typedef struct {
     const Report *report;
+    const Loops *loops;
     SiteId site;
     Insn insn;              // all zeros if its code is unavailable
     const Finding *finding; // NULL if it has no blame
@@ -22,7 +24,8 @@ typedef struct {
     ReferenceScope landing; // where the samples for its mispredictions would land
 } Candidate;
 
-Candidate *candidate_new(const Report *report, SiteId site, const char *location);
+Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
+                         const char *location);
 void candidate_free(Candidate *candidate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Candidate, candidate_free)
 

@@ -127,54 +127,49 @@ static bool leads_an_unrolled_chain(const Candidate *candidate)
 }
 
 static const Remedy remedies[] = {
-    { "its memory on huge pages in this phase", VARIANT_SAME, FOR(TLB_MISS), has_address,
-      METHOD_HUGE_PAGES, .partial = true },
-    { "this load served from cache", VARIANT_HIT, MISSES, only_loads, .general = true,
-      .whole_line = true, .partial = true },
-    { "this store hitting the cache", VARIANT_HIT, MISSES, stores, .general = true },
-    { "its cache line prefetched", VARIANT_PREFETCH, MISSES, is_no_prefetch, .general = true },
-    { "this prefetch made earlier", VARIANT_PREFETCH, MISSES, is_prefetch, .general = true,
+    { REMEDY_HUGE_PAGES, VARIANT_SAME, FOR(TLB_MISS), has_address, METHOD_HUGE_PAGES,
+      .partial = true, .real_fix = true },
+    { REMEDY_LOAD_HITS, VARIANT_HIT, MISSES, only_loads, .general = true, .whole_line = true,
       .partial = true },
-    { "its store forwarding unblocked", VARIANT_HIT, FOR(STORE_FORWARD), .suits = loads_no_vector },
-    { "the stored value passed in a register", VARIANT_CHEAP, FOR(STORE_FORWARD),
-      .suits = only_loads },
-    { "this access aligned", VARIANT_HIT, FOR(SPLIT_ACCESS), .suits = always },
-    { "its lock or fence dropped", VARIANT_UNLOCK, FOR(ATOMIC) | FOR(MICROCODE), always,
-      .general = true },
-    { "this instruction made cheap", VARIANT_CHEAP, EXECUTION, computes_slowly, .general = true },
-    { "this instruction made cheap", VARIANT_CHEAP, EXECUTION, computes_quickly, .general = true,
+    { REMEDY_STORE_HITS, VARIANT_HIT, MISSES, stores, .general = true },
+    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISSES, is_no_prefetch, .general = true },
+    { REMEDY_EARLIER_PREFETCH, VARIANT_PREFETCH, MISSES, is_prefetch, .general = true,
       .partial = true },
-    { "this one-cycle instruction made free", VARIANT_SINGLE, EXECUTION, computes,
+    { REMEDY_FORWARDED, VARIANT_HIT, FOR(STORE_FORWARD), .suits = loads_no_vector },
+    { REMEDY_IN_REGISTER, VARIANT_CHEAP, FOR(STORE_FORWARD), .suits = only_loads },
+    { REMEDY_ALIGNED, VARIANT_HIT, FOR(SPLIT_ACCESS), .suits = always },
+    { REMEDY_UNLOCKED, VARIANT_UNLOCK, FOR(ATOMIC) | FOR(MICROCODE), always, .general = true },
+    { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_slowly, .general = true },
+    { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_quickly, .general = true, .partial = true },
+    { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes, .general = true },
+    { REMEDY_CHAIN_CUT, VARIANT_CUT, FOR(LATENCY), .suits = leads_its_chain },
+    { REMEDY_CHAIN_CUT_ONCE, VARIANT_CUT, FOR(LATENCY), leads_an_unrolled_chain, .alone = true },
+    { REMEDY_NO_OVERLAP, VARIANT_COPY, EXECUTION, always, .partial = true },
+    { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, METHOD_TRAIN,
       .general = true },
-    { "the dependence chain cut here", VARIANT_CUT, FOR(LATENCY), .suits = leads_its_chain },
-    { "the chain cut at this copy alone", VARIANT_CUT, FOR(LATENCY), leads_an_unrolled_chain,
-      .alone = true },
-    { "this copy's overlap removed", VARIANT_COPY, EXECUTION, always, .partial = true },
-    { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, METHOD_TRAIN,
-      .general = true },
-    { "this jump partly predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, METHOD_TRAIN,
+    { REMEDY_JUMP_TRAINED, VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, METHOD_TRAIN,
       .general = true, .partial = true },
-    { "this branch predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_conditional,
+    { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_conditional,
       METHOD_LINEAR, .partial = true },
-    { "this jump predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, METHOD_LINEAR,
+    { REMEDY_JUMP_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, METHOD_LINEAR,
       .partial = true },
-    { "this return predicted", VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_LINEAR,
+    { REMEDY_RETURN_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_LINEAR,
       .partial = true },
     // To move its copies as well would pack the baseline's code.
-    { "the code around it packed together", VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_LINEAR,
-      .alone = true, .partial = true },
+    { REMEDY_CODE_PACKED, VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_LINEAR, .alone = true,
+      .partial = true },
 };
 
-static const char *const beyond_replay[CAUSE_COUNT] = {
-    [CAUSE_CONTENTION] = "contention vanishes when one thread is replayed alone",
-    [CAUSE_PAGE_FAULT] = "the time is spent in the kernel, which a replay does not enter",
-    [CAUSE_SYSCALL] = "the time is spent in the kernel, which a replay does not enter",
+static const ExperimentProblem beyond_replay[CAUSE_COUNT] = {
+    [CAUSE_CONTENTION] = PROBLEM_CONTENTION,
+    [CAUSE_PAGE_FAULT] = PROBLEM_KERNEL,
+    [CAUSE_SYSCALL] = PROBLEM_KERNEL,
 };
 
-static const char *const patch_problems[] = {
-    [PATCH_UNSUITED] = "no variant removes this cost from this kind of instruction",
-    [PATCH_FLAGS_USED] = "its flags are used, and a variant cannot produce those cheaply",
-    [PATCH_NO_ROOM] = "the code around it cannot be patched",
+static const ExperimentProblem patch_problems[] = {
+    [PATCH_UNSUITED] = PROBLEM_NO_VARIANT,
+    [PATCH_FLAGS_USED] = PROBLEM_FLAGS_USED,
+    [PATCH_NO_ROOM] = PROBLEM_UNPATCHABLE,
 };
 
 static bool is_wanted(const Remedy *remedy, const Candidate *candidate)
@@ -185,7 +180,7 @@ static bool is_wanted(const Remedy *remedy, const Candidate *candidate)
     return (any || remedy->causes & 1u << cause) && remedy->suits(candidate);
 }
 
-const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen)
+ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen)
 {
     const Profile *profile = candidate->report->profile;
     PatchResult worst = PATCH_UNSUITED;
@@ -194,7 +189,7 @@ const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen)
         return beyond_replay[candidate_cause(candidate)];
     if (!candidate->insn.length ||
         profile_object(profile, profile_site(profile, candidate->site)->object)->bits != 64)
-        return "its code is unavailable, or not 64-bit";
+        return PROBLEM_NO_CODE;
     for (const Remedy *remedy = remedies; remedy < remedies + G_N_ELEMENTS(remedies); remedy++) {
         g_autoptr(Patch) patch = patch_new(remedy->kind);
         PatchResult result = is_wanted(remedy, candidate)
@@ -205,7 +200,7 @@ const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen)
             g_ptr_array_add(chosen, (void *)remedy);
         worst = MAX(worst, result);
     }
-    return chosen->len ? NULL : patch_problems[worst];
+    return chosen->len ? PROBLEM_NONE : patch_problems[worst];
 }
 
 bool remedy_is_for_misses(const Remedy *remedy)

@@ -11,7 +11,7 @@ typedef enum {
 } RemedyMethod;
 
 typedef struct {
-    const char *name; // completes "with ..."
+    RemedyId id;
     VariantKind kind; // VARIANT_SAME for all methods but the first
     unsigned causes;  // a bit for each that it answers
     // Whether the instruction is of the right sort. The variant has its own demands too.
@@ -21,10 +21,11 @@ typedef struct {
     bool whole_line; // other loads from the same cache line change too
     bool alone;      // its copies stay as they are
     bool partial;    // it removes only some of the cost, so a small gain proves nothing
+    bool real_fix;   // it is no stand-in, so its gain is right even if it is partial and small
 } Remedy;
 
-// Adds the `const Remedy *` that can be tried. If there is none, returns a clause that says why.
-const char *remedy_choose(const Candidate *candidate, GPtrArray *chosen);
+// Adds the `const Remedy *` that can be tried. If there is none, says why.
+ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen);
 bool remedy_is_for_misses(const Remedy *remedy);
 // Training and linear traces speed up other code too: whether only the time that lands just behind
 // the branch can be counted, and the part of the gain that is the candidate's.

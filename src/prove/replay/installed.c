@@ -51,7 +51,7 @@ static void write_copies(InstalledPatch *installed)
         if (copy)
             replay_write(installed->loaded->replay, code_addr, copy->code->data, copy->code->len);
         else
-            installed->problem = "the changed instruction cannot be encoded";
+            installed->problem = PROBLEM_UNENCODABLE;
         installed->copies[i] = copy;
     }
     if (!installed->problem)
@@ -78,14 +78,14 @@ InstalledPatch *installed_new(LoadedSnapshot *loaded, Patch *patch, const Pass *
     memcpy(installed->passes, passes, count * sizeof *passes);
     for (guint i = 0; i < patch->ranges->len; i++) {
         if (!has_same_code(installed, i)) {
-            installed->problem = "the code changed during the run";
+            installed->problem = PROBLEM_CODE_CHANGED;
             return installed;
         }
         replay_unlock_code(loaded->replay, range_of(installed, i)->start,
                            range_of(installed, i)->end - range_of(installed, i)->start);
     }
     if (!(installed->arena_addr = replay_map_arena(loaded->replay, range_of(installed, 0)->start)))
-        installed->problem = "there is no free address near the code";
+        installed->problem = PROBLEM_NO_ADDRESS;
     write_copies(installed);
     return installed;
 }
@@ -118,7 +118,7 @@ static void add_pokes(InstalledPatch *installed, uint32_t *used, uint64_t runtim
         if (*used < REPLAY_MAX_POKES)
             installed->loaded->replay->shared->pokes[(*used)++] = poke;
         else
-            installed->problem = "too much code would have to move";
+            installed->problem = PROBLEM_TOO_MUCH_CODE;
     }
 }
 
@@ -150,7 +150,7 @@ static ReplayRun script_of(InstalledPatch *installed, const PatchRun *run, uint3
         add_pokes(installed, used, range_of(installed, i)->start, bytes, size);
     }
     return (ReplayRun){ .code_addr = patch_entry(installed->patch, copy,
-                                                 installed->loaded->replay->start.rip),
+                                                 registers_pc(&installed->loaded->replay->start)),
                         .guard_addr = run->left ? guard_of(installed, run) : 0,
                         .warm_addr = guard_of(installed, run) - run->warm_bytes,
                         .warm_bytes = run->warm_bytes,
@@ -161,15 +161,10 @@ static ReplayRun script_of(InstalledPatch *installed, const PatchRun *run, uint3
                         .flags = run->flags };
 }
 
-static void set_register(StubRegisters *registers, size_t number, uint64_t value)
-{
-    memcpy((uint64_t *)registers + number, &value, sizeof value);
-}
-
 static void interpret(const InstalledPatch *installed, PatchRun *run)
 {
     ReplayRun *outcome = &run->outcome;
-    uint64_t origin = patch_origin(installed->copies[run->copy], outcome->registers.rip);
+    uint64_t origin = patch_origin(installed->copies[run->copy], registers_pc(&outcome->registers));
     const CodeRange *range = patch_range_at(installed->patch, origin);
     PatchSlots slots;
 
@@ -180,9 +175,9 @@ static void interpret(const InstalledPatch *installed, PatchRun *run)
                     patch_insn_at(installed->patch, origin);
     if (!run->complete)
         return;
-    outcome->registers.rip = origin;
-    set_register(&outcome->registers, range->pointer, slots.saved_pointer);
-    set_register(&outcome->registers, range->scratch, slots.saved_scratch);
+    registers_set_pc(&outcome->registers, origin);
+    registers_set(&outcome->registers, range->pointer, slots.saved_pointer);
+    registers_set(&outcome->registers, range->scratch, slots.saved_scratch);
 }
 
 static bool run_once(InstalledPatch *installed, PatchRun *runs, size_t count)
@@ -199,7 +194,7 @@ static bool run_once(InstalledPatch *installed, PatchRun *runs, size_t count)
                            variant_logs_accesses(installed->patch->kind) ? runs->executions : 0,
                            installed->patch->stride };
     if (!installed->problem && !replay_run(replay, count, outcomes))
-        installed->problem = INSTALLED_STOPPED;
+        installed->problem = PROBLEM_SANDBOX_FAILED;
     for (size_t i = 0; i < count && !installed->problem; i++) {
         runs[i].outcome = outcomes[i];
         interpret(installed, &runs[i]);
@@ -214,10 +209,10 @@ bool installed_run(InstalledPatch *installed, PatchRun *runs, size_t count)
         const ReplayRun *first = &runs->outcome;
 
         if (first->signal != SIGTRAP ||
-            !patch_add_entry(installed->patch, first->registers.rip - 1))
+            !patch_add_entry(installed->patch, registers_breakpoint(&first->registers)))
             break;
         if (!patch_has_changes(installed->patch))
-            installed->problem = "the code around it has no room for a patch";
+            installed->problem = PROBLEM_NO_ROOM;
         write_copies(installed);
     }
     return !installed->problem;

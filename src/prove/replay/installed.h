@@ -6,7 +6,6 @@
 
 #define INSTALLED_MAX_COPIES 5
 #define INSTALLED_CODE_BYTES UINT64_C(0x100000) // the rest of its arena is free
-#define INSTALLED_STOPPED "the sandbox stopped working"
 
 typedef struct {
     LoadedSnapshot *loaded;
@@ -15,7 +14,7 @@ typedef struct {
     size_t copy_count;
     Pass passes[INSTALLED_MAX_COPIES];
     PatchCopy *copies[INSTALLED_MAX_COPIES];
-    const char *problem; // a clause that says why it cannot run, else NULL
+    ExperimentProblem problem; // why it cannot run
 } InstalledPatch;
 
 typedef struct {

@@ -7,11 +7,11 @@
 #include <math.h>
 #include <signal.h>
 
-#define NATIVE_RUN_NS (20 * NS_PER_MS)
-#define SAMPLE_NS 40000
+#define NATIVE_RUN_NS (20 * NS_PER_MS) // twice a timed replay
+#define SAMPLE_NS 40000                // ten times what a timer signal costs
 // A shorter span than this has too few samples, so its share is taken from so much.
 #define LEAST_SPAN_NS (3 * NS_PER_MS)
-#define ENOUGH_SAMPLES 1500
+#define ENOUGH_SAMPLES 1500 // for a standard error of at most 1.3 points
 #define MOST_NATIVE_RUNS 100
 #define MOST_SEGMENTS 32
 
@@ -23,7 +23,7 @@ typedef struct {
 static void sample_once(LoadedSnapshot *loaded)
 {
     Replay *replay = loaded->replay;
-    ReplayRun run = { .code_addr = replay->start.rip,
+    ReplayRun run = { .code_addr = registers_pc(&replay->start),
                       .limit_ns = NATIVE_RUN_NS,
                       .sample_ns = SAMPLE_NS };
 
@@ -66,7 +66,7 @@ LoadedSnapshot *loaded_new(const Snapshot *snapshot, GError **error)
     map_stream(loaded);
     for (int i = 0; i < 2; i++) {
         replay->shared->runs[0] =
-            (ReplayRun){ .code_addr = replay->start.rip, .limit_ns = NATIVE_RUN_NS };
+            (ReplayRun){ .code_addr = registers_pc(&replay->start), .limit_ns = NATIVE_RUN_NS };
         replay_run(replay, 1, &loaded->native);
     }
     sample_once(loaded);
@@ -103,19 +103,19 @@ double loaded_share(const LoadedSnapshot *loaded, Scope *scope, uint64_t bias, u
     return all > 0 ? inside / all : 0;
 }
 
-const char *loaded_ending(const LoadedSnapshot *loaded, const ReplayRun *run)
+ExperimentProblem loaded_ending(const LoadedSnapshot *loaded, const ReplayRun *run)
 {
     const MapsEntry *entry = maps_find(loaded->replay->snapshot->maps, run->fault_addr);
 
     if (run->signal == SIGALRM)
-        return "the replay ran past its time limit";
+        return PROBLEM_RAN_TOO_LONG;
     if (run->signal == SIGSYS)
-        return "the replay reached a system call too soon";
+        return PROBLEM_SYSTEM_CALL;
     if (run->signal == SIGSEGV && entry && g_str_has_prefix(entry->path, "[vvar"))
-        return "the replay read the clock too soon";
+        return PROBLEM_CLOCK;
     if (run->signal == SIGSEGV && entry && loaded->replay->snapshot->cut_short)
-        return LOADED_CUT_SHORT;
-    return "the replay crashed";
+        return PROBLEM_CUT_SHORT;
+    return PROBLEM_CRASHED;
 }
 
 // The bias of the ELF file whose header is mapped at `header_addr`; 0 if there is none.

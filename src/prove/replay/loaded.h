@@ -6,8 +6,6 @@
 #include "sandbox/replay/replay.h"
 
 #define LOADED_STREAM_BYTES (UINT64_C(32) << 20)
-#define LOADED_CUT_SHORT \
-    "the program's memory could not be copied within the pause limit and --prove-memory"
 
 // Instructions of one object, as the set of their ELF addresses.
 typedef GHashTable Scope;
@@ -31,8 +29,8 @@ void loaded_sample_fully(LoadedSnapshot *loaded);
 // The share of the snapshot's first `span_ns` that it spends in the scope, and its standard error.
 double loaded_share(const LoadedSnapshot *loaded, Scope *scope, uint64_t bias, uint64_t span_ns,
                     double *error);
-// Why a run that was to go on did not, as a clause.
-const char *loaded_ending(const LoadedSnapshot *loaded, const ReplayRun *run);
+// Why a run that was to go on did not.
+ExperimentProblem loaded_ending(const LoadedSnapshot *loaded, const ReplayRun *run);
 
 static inline bool scope_has(Scope *scope, uint64_t elf_addr)
 {

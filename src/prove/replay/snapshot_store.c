@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-#define MOST_SNAPSHOTS 48
-#define FIRST_INTERVAL_NS (50 * NS_PER_MS)
+#define MOST_SNAPSHOTS 48                  // about as many as a long run has trace windows
+#define FIRST_INTERVAL_NS (50 * NS_PER_MS) // so that replays of neighbours do not overlap
 
 SnapshotStore *snapshot_store_new(uint64_t limit_bytes, uint64_t pause_limit_ns)
 {

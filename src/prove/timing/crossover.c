@@ -19,10 +19,14 @@ static int by_total(const void *a, const void *b)
 }
 
 // Times are added, not ratios: a short slice may be nothing but the changed instruction.
-static PairTiming pair_timing(const double first[2], const double second[2])
+static PairTiming pair_timing(const Crossover *crossover, size_t round, size_t first)
 {
-    double baseline_ns = first[0] + second[0], variant_ns = first[1] + second[1];
+    double baseline_ns = 0, variant_ns = 0;
 
+    for (size_t slice = first; slice < first + 2 && slice < crossover->slice_count; slice++) {
+        baseline_ns += crossover->ns[round][slice][0];
+        variant_ns += crossover->ns[round][slice][1];
+    }
     return (PairTiming){ baseline_ns + variant_ns, baseline_ns, log(variant_ns / baseline_ns) };
 }
 
@@ -34,7 +38,7 @@ static CrossoverResult judge_pair(const Crossover *crossover, size_t slice)
     double mean = 0, squares = 0;
 
     for (size_t i = 0; i < crossover->round_count; i++)
-        pairs[i] = pair_timing(crossover->ns[i][slice], crossover->ns[i][slice + 1]);
+        pairs[i] = pair_timing(crossover, i, slice);
     qsort(pairs, crossover->round_count, sizeof *pairs, by_total);
     for (size_t i = 0; i < kept; i++)
         mean += pairs[i].log_ratio / (double)kept;

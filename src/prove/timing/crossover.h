@@ -11,7 +11,7 @@
 #define CROSSOVER_MAX_ROUNDS 24
 
 typedef struct {
-    size_t slice_count; // even
+    size_t slice_count; // even, or 1 for replays that cannot be cut
     size_t round_count;
     double ns[CROSSOVER_MAX_ROUNDS][CROSSOVER_MAX_SLICES][2]; // the baseline's, then the variant's
 } Crossover;

@@ -1,48 +1,22 @@
-#include "base/clock.h"
-#include "prove/timing/crossover.h"
+// Times a replay against the same one with some of its memory on huge pages.
 #include "prove/timing/trial.h"
 
-#define SPAN_NS (10 * NS_PER_MS)
+// The sides are two processes, and each starts with cold caches. A shorter run is mostly that.
 #define LEAST_SPAN_NS NS_PER_MS
-#define LIMIT_NS (25 * SPAN_NS)
-#define LEAST_ROUNDS 4
-#define PROBES 8
+#define LEAST_ROUNDS 4 // so that the faster half has a scatter
+#define PROBES 8       // executions whose addresses choose the mappings
 // Huge pages fill the gaps of a sparse mapping.
 #define MOST_ADDED_BYTES (UINT64_C(512) << 20)
 
 static const Pass passes[] = { PASS_COUNT, PASS_BASELINE };
 
-// The last execution that began may not have ended, so it is left out.
-static const char *count_executions(InstalledPatch *installed, uint64_t *executions)
-{
-    PatchRun runs[2];
-
-    runs[0] = runs[1] =
-        (PatchRun){ 0, LOADED_STREAM_BYTES / installed->patch->stride, .limit_ns = SPAN_NS };
-    if (!installed_run(installed, runs, G_N_ELEMENTS(runs)))
-        return installed->problem;
-    *executions = runs[1].begun - 1;
-    if (runs[1].outcome.elapsed_ns < LEAST_SPAN_NS)
-        return loaded_ending(installed->loaded, &runs[1].outcome);
-    return runs[1].begun > PROBES ? NULL : TRIAL_TOO_FEW;
-}
-
-static uint64_t value_of(const StubRegisters *registers, uint8_t number)
-{
-    uint64_t value = 0;
-
-    if (number < INSN_REG_VECTOR)
-        memcpy(&value, (const uint64_t *)registers + number, sizeof value);
-    return value;
-}
-
 // For a run that has stopped at a changed instruction.
 static uint64_t accessed_addr(const Patch *patch, const StubRegisters *registers)
 {
-    const InsnMemory *memory = &patch_insn_at(patch, registers->rip)->facts.memory;
+    const InsnMemory *memory = &patch_insn_at(patch, registers_pc(registers))->facts.memory;
 
-    return value_of(registers, memory->base) + value_of(registers, memory->index) * memory->scale +
-           (uint64_t)memory->displacement;
+    return registers_get(registers, memory->base) +
+           registers_get(registers, memory->index) * memory->scale + (uint64_t)memory->displacement;
 }
 
 static bool suits_huge_pages(const Snapshot *snapshot, const MapsEntry *entry)
@@ -63,54 +37,53 @@ static bool suits_huge_pages(const Snapshot *snapshot, const MapsEntry *entry)
 }
 
 // Marks the mappings that some of the executions access. `entries` is a copy of the snapshot's.
-static const char *choose_mappings(InstalledPatch *installed, uint64_t executions,
-                                   MapsEntry *entries)
+static ExperimentProblem choose_mappings(InstalledPatch *installed, uint64_t executions,
+                                         MapsEntry *entries)
 {
     const Snapshot *snapshot = installed->loaded->replay->snapshot;
-    const char *problem = TRIAL_NO_SMALL_PAGES;
+    ExperimentProblem problem = PROBLEM_NO_SMALL_PAGES;
 
     for (int i = 1; i <= PROBES; i++) {
-        PatchRun run = { 1, (executions >> i) + (uint64_t)i, .limit_ns = LIMIT_NS };
+        PatchRun run = { 1, (executions >> i) + (uint64_t)i, .limit_ns = TRIAL_LIMIT_NS };
 
         if (!installed_run(installed, &run, 1) || !run.complete)
-            return installed->problem ?: TRIAL_UNREPEATABLE;
+            return installed->problem ?: PROBLEM_UNREPEATABLE;
         const MapsEntry *entry =
             maps_find(snapshot->maps, accessed_addr(installed->patch, &run.outcome.registers));
         MapsEntry *marked = entry ? &entries[entry - snapshot->maps->entries] : NULL;
 
         if (entry && !marked->huge_pages && suits_huge_pages(snapshot, entry)) {
             marked->huge_pages = true;
-            problem = NULL;
+            problem = PROBLEM_NONE;
         }
     }
     return problem;
 }
 
-// A round is entered as two halves, since slices are judged in pairs.
-static const char *run_round(InstalledPatch *sides[2], uint64_t executions, uint32_t flags,
-                             double ns[][2])
+static ExperimentProblem run_round(InstalledPatch *sides[2], uint64_t executions, uint32_t flags,
+                                   double ns[][2])
 {
     PatchRun runs[2];
 
     for (size_t side = 0; side < 2; side++) {
-        runs[side] = (PatchRun){ 1, executions, .limit_ns = LIMIT_NS, .flags = flags };
+        runs[side] = (PatchRun){ 1, executions, .limit_ns = TRIAL_LIMIT_NS, .flags = flags };
         if (!installed_run(sides[side], &runs[side], 1))
             return sides[side]->problem;
-        ns[0][side] = ns[1][side] = (double)runs[side].outcome.elapsed_ns / 2;
+        ns[0][side] = (double)runs[side].outcome.elapsed_ns;
     }
     const ReplayRun *small = &runs[0].outcome, *huge = &runs[1].outcome;
     bool alike = runs[0].complete && runs[1].complete && small->digest == huge->digest &&
-                 !memcmp(&small->registers, &huge->registers, sizeof huge->registers);
+                 registers_equal(small->registers, huge->registers, true);
 
-    return alike ? NULL : TRIAL_DIVERGED;
+    return alike ? PROBLEM_NONE : PROBLEM_DIVERGED;
 }
 
 // The first round takes the page faults and compares the memory, and is then overwritten.
-static const char *time_rounds(const Trial *trial, InstalledPatch *sides[2], uint64_t executions,
-                               CrossoverResult *result)
+static ExperimentProblem time_rounds(const Trial *trial, InstalledPatch *sides[2],
+                                     uint64_t executions, CrossoverResult *result)
 {
-    Crossover crossover = { .slice_count = 2 };
-    const char *problem = run_round(sides, executions, RUN_DIGEST, crossover.ns[0]);
+    Crossover crossover = { .slice_count = 1 };
+    ExperimentProblem problem = run_round(sides, executions, RUN_DIGEST, crossover.ns[0]);
 
     while (!problem && crossover.round_count < CROSSOVER_MAX_ROUNDS &&
            (crossover.round_count < LEAST_ROUNDS || clock_now_ns() < trial->deadline_ns))
@@ -120,8 +93,8 @@ static const char *time_rounds(const Trial *trial, InstalledPatch *sides[2], uin
     return problem;
 }
 
-static const char *compare(const Trial *trial, InstalledPatch *installed, Maps *enlarged,
-                           uint64_t executions, CrossoverResult *result)
+static ExperimentProblem compare(const Trial *trial, InstalledPatch *installed, Maps *enlarged,
+                                 uint64_t executions, CrossoverResult *result)
 {
     Snapshot snapshot = *trial->loaded->replay->snapshot;
 
@@ -129,29 +102,25 @@ static const char *compare(const Trial *trial, InstalledPatch *installed, Maps *
     g_autoptr(LoadedSnapshot) loaded = loaded_new(&snapshot, NULL);
 
     if (!loaded)
-        return INSTALLED_STOPPED;
+        return PROBLEM_SANDBOX_FAILED;
     g_autoptr(InstalledPatch) other =
         installed_new(loaded, trial->patch, passes, G_N_ELEMENTS(passes));
 
     return time_rounds(trial, (InstalledPatch *[]){ installed, other }, executions, result);
 }
 
-const char *trial_huge_pages(const Trial *trial, Reading *reading)
+ExperimentProblem trial_huge_pages(const Trial *trial, Reading *reading)
 {
     g_autoptr(InstalledPatch) installed =
         installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
     const Maps *maps = trial->loaded->replay->snapshot->maps;
     g_autofree MapsEntry *entries = g_memdup2(maps->entries, maps->count * sizeof *entries);
+    TrialBounds bounds = { PROBES, LOADED_STREAM_BYTES / trial->patch->stride, LEAST_SPAN_NS };
     uint64_t executions = 0;
     CrossoverResult result = { 0 };
-    const char *problem =
-        count_executions(installed, &executions) ?: choose_mappings(installed, executions, entries)
+    ExperimentProblem problem =
+        trial_count_executions(installed, bounds, &executions) ?: choose_mappings(installed, executions, entries)
             ?: compare(trial, installed, &(Maps){ entries, .count = maps->count }, executions, &result);
 
-    if (problem)
-        return problem;
-    *reading = (Reading){ result.gain, result.error, result.gain, .executions = executions };
-    reading->scope = loaded_share(trial->loaded, trial->scope, trial->bias,
-                                  (uint64_t)result.baseline_ns, &reading->scope_error);
-    return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;
+    return problem ?: trial_read(trial, result, executions, reading);
 }

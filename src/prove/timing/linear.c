@@ -1,3 +1,4 @@
+// Times stretches of code against their linear traces, which have no branch to mispredict.
 #include "prove/timing/linear_trace.h"
 #include "prove/timing/walk.h"
 
@@ -6,6 +7,7 @@
 // Long enough that a cold start adds little to a cold copy's time.
 #define STRETCH_NS 40000.0
 #define TIMED_EVERY 4 // the other stretches are sampled, which costs far less
+// As for training; a linear trace scatters less, so fewer do.
 #define LEAST_TIMED 8
 #define ENOUGH_TIMED 60
 #define LEAST_SAMPLES 20
@@ -31,7 +33,7 @@ static double fastest(const PatchRun *runs, size_t first)
 }
 
 // The linear trace is of the stretch's start alone, and stands for all of it.
-static const char *compare_with_trace(LinearTrial *linear, double cold_ticks)
+static ExperimentProblem compare_with_trace(LinearTrial *linear, double cold_ticks)
 {
     Walk *walk = &linear->walk;
     double whole = (double)walk->probe.executions;
@@ -39,7 +41,7 @@ static const char *compare_with_trace(LinearTrial *linear, double cold_ticks)
     const Replay *replay = walk->trial->loaded->replay;
     bool cold_were_calm = replay->was_calm;
     LinearTiming timing = { 0 };
-    const char *problem =
+    ExperimentProblem problem =
         linear_trace_time(walk->trial, walk->installed, 0, (uint64_t)part, &timing);
 
     if (problem)
@@ -57,7 +59,7 @@ static const char *compare_with_trace(LinearTrial *linear, double cold_ticks)
     return walk_run(walk, &(PatchRun){ 0, walk->probe.executions, .limit_ns = WALK_LIMIT_NS }, 1);
 }
 
-static const char *study(void *context)
+static ExperimentProblem study(void *context)
 {
     LinearTrial *linear = context;
     Walk *walk = &linear->walk;
@@ -68,13 +70,14 @@ static const char *study(void *context)
         runs[i] =
             (PatchRun){ 1 + i / 2, i % 2 ? walk->probe.executions : 0, .limit_ns = WALK_LIMIT_NS,
                         .sample_ns = timed || i % 2 == 0 ? 0 : WALK_SAMPLE_NS };
-    const char *problem = walk_run(walk, runs, COLD_RUNS);
+    ExperimentProblem problem = walk_run(walk, runs, COLD_RUNS);
 
     if (problem || walk->stretches < WALK_WARM_UP_STRETCHES)
         return problem;
     for (size_t i = 0; i < COLD_RUNS; i++)
         walk_count_samples(walk, &runs[i]);
-    return timed ? compare_with_trace(linear, fmax(fastest(runs, 1) - fastest(runs, 0), 1)) : NULL;
+    return timed ? compare_with_trace(linear, fmax(fastest(runs, 1) - fastest(runs, 0), 1))
+                 : PROBLEM_NONE;
 }
 
 static bool has_least(const LinearTrial *linear)
@@ -90,23 +93,23 @@ static bool has_enough(const LinearTrial *linear, int taken)
            linear->calm_timings->len >= ENOUGH_TIMED;
 }
 
-const char *trial_linear(const Trial *trial, Reading *reading)
+ExperimentProblem trial_linear(const Trial *trial, Reading *reading)
 {
     g_autoptr(GArray) timings = g_array_new(false, false, sizeof(StretchTiming));
     g_autoptr(GArray) calm = g_array_new(false, false, sizeof(StretchTiming));
     LinearTrial linear = { walk_start(trial, STRETCH_NS), 8, timings, .calm_timings = calm };
-    const char *problem = NULL;
+    ExperimentProblem problem = PROBLEM_NONE;
 
     for (int taken = 0; !problem && !has_enough(&linear, taken); taken++)
         problem = walk_step(&linear.walk, study, &linear);
     walk_clear(&linear.walk);
     if (!problem && !timings->len && linear.walk.stretches > WALK_WARM_UP_STRETCHES + TIMED_EVERY)
-        return "its code writes too much memory, or runs too seldom, for a straight path";
-    if (!has_least(&linear) || !g_strcmp0(problem, TRIAL_DIVERGED))
-        return problem ?: TRIAL_TOO_FEW;
+        return PROBLEM_NO_LINEAR_TRACE;
+    if (!has_least(&linear) || problem == PROBLEM_DIVERGED)
+        return problem ?: PROBLEM_TOO_FEW;
     double scope_error, scope = walk_scope(&linear.walk, &scope_error);
 
     *reading = reading_of_stretches(calm->len >= LEAST_TIMED ? calm : timings, scope, scope_error);
     reading->executions = linear.executions;
-    return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;
+    return reading->scope > 0 ? PROBLEM_NONE : PROBLEM_TOO_FEW;
 }

@@ -4,14 +4,12 @@
 #include "prove/timing/linear_trace.h"
 
 #include <math.h>
-#include <x86intrin.h>
 
-#define LIMIT_NS (20 * NS_PER_MS)
-#define FIRST_EXECUTIONS 16
+#define FIRST_EXECUTIONS 16 // a guess, which the first trace's length corrects
 
 static bool record(InstalledPatch *installed, uint64_t executions)
 {
-    PatchRun run = { PASS_RECORD, executions, .limit_ns = LIMIT_NS };
+    PatchRun run = { PASS_RECORD, executions, .limit_ns = TRIAL_LIMIT_NS };
 
     return installed_run(installed, &run, 1) && run.complete;
 }
@@ -27,13 +25,14 @@ static bool time_pass(const Trial *trial, InstalledPatch *installed, Pass pass, 
 static unsigned add_check(const Trial *trial, InstalledPatch *installed, uint64_t executions,
                           LinearChecks *checks)
 {
-    uint64_t start_ns = clock_now_ns(), start_ticks = __rdtsc();
+    uint64_t start_ns = clock_now_ns(), start_ticks = replay_ticks();
     LinearTiming baseline, variant;
 
     if (!time_pass(trial, installed, PASS_BASELINE, executions, &baseline) ||
         !time_pass(trial, installed, PASS_VARIANT, executions, &variant))
         return 0;
-    double ns_per_tick = (double)(clock_now_ns() - start_ns) / (double)(__rdtsc() - start_ticks);
+    double ns_per_tick =
+        (double)(clock_now_ns() - start_ns) / (double)(replay_ticks() - start_ticks);
     unsigned steps = MAX(baseline.steps, variant.steps);
 
     checks->plain[checks->count] = ns_per_tick * baseline.plain / (double)executions;

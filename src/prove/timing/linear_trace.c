@@ -12,7 +12,7 @@
 #define MOST_REWIND_BYTES (UINT64_C(256) << 10)
 #define LINEAR_CAPACITY (UINT64_C(160) << 10)
 
-typedef enum { LINEAR_EMPTY, LINEAR_PLAIN, LINEAR_PATCHED, LINEAR_KINDS } LinearKind;
+typedef enum { LINEAR_EMPTY, LINEAR_PATCHED, LINEAR_PLAIN, LINEAR_KINDS } LinearKind;
 
 G_STATIC_ASSERT(INSTALLED_CODE_BYTES + LINEAR_KINDS * LINEAR_CAPACITY <= REPLAY_ARENA_CODE_BYTES);
 
@@ -77,12 +77,13 @@ static bool install(const InstalledPatch *installed, const PatchRun *stepped, Li
 {
     uint64_t code_addr = installed->arena_addr + REPLAY_ARENA_DATA_BYTES + INSTALLED_CODE_BYTES +
                          kind * LINEAR_CAPACITY;
-    LinearTrace trace = { steps,
-                          kind == LINEAR_PATCHED
-                              ? patch_range_at(installed->patch, stepped->outcome.registers.rip)
-                              : NULL,
-                          installed->loaded->stream_end -
-                              stepped->executions * installed->patch->stride };
+    LinearTrace trace = {
+        steps,
+        kind == LINEAR_PATCHED
+            ? patch_range_at(installed->patch, registers_pc(&stepped->outcome.registers))
+            : NULL,
+        installed->loaded->stream_end - stepped->executions * installed->patch->stride
+    };
     g_autoptr(GByteArray) code =
         linear_trace_write(&trace, code_addr, LINEAR_CAPACITY, installed->arena_addr);
 
@@ -102,32 +103,33 @@ static bool ends_alike(const InstalledPatch *installed, const ReplayRun *stepped
 {
     StubRegisters expected = stepped->registers;
 
-    expected.rip = 0;
-    if (variant_drops_flags(installed->patch->kind))
-        expected.rflags = trace->registers.rflags;
+    registers_set_pc(&expected, 0);
     return trace->signal == SIGSEGV && trace->digest == stepped->digest &&
-           !memcmp(&trace->registers, &expected, sizeof expected);
+           registers_equal(trace->registers, expected,
+                           !variant_drops_flags(installed->patch->kind));
 }
 
-static const char *time_traces(const InstalledPatch *installed, const ReplayRun *stepped,
-                               LinearTiming *timing)
+// The plain trace also shows that a variant computes what the program's own code does.
+static ExperimentProblem time_traces(const InstalledPatch *installed, const ReplayRun *stepped,
+                                     LinearTiming *timing)
 {
     ReplayRun runs[LINEAR_KINDS];
 
     if (!replay_run(installed->loaded->replay, LINEAR_KINDS, runs))
-        return INSTALLED_STOPPED;
-    if (!ends_alike(installed, stepped, &runs[LINEAR_PLAIN]) ||
-        !ends_alike(installed, stepped, &runs[LINEAR_PATCHED]))
-        return TRIAL_DIVERGED;
+        return PROBLEM_SANDBOX_FAILED;
+    for (LinearKind kind = LINEAR_PATCHED; kind < LINEAR_KINDS; kind++) {
+        if (!ends_alike(installed, stepped, &runs[kind]))
+            return PROBLEM_DIVERGED;
+    }
     double empty = (double)runs[LINEAR_EMPTY].linear_ticks;
 
     timing->plain = fmax((double)runs[LINEAR_PLAIN].linear_ticks - empty, 0);
     timing->patched = fmax((double)runs[LINEAR_PATCHED].linear_ticks - empty, 0);
-    return NULL;
+    return PROBLEM_NONE;
 }
 
-const char *linear_trace_time(const Trial *trial, InstalledPatch *installed, size_t copy,
-                              uint64_t executions, LinearTiming *timing)
+ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installed, size_t copy,
+                                    uint64_t executions, LinearTiming *timing)
 {
     PatchRun stepped = { copy, executions, .limit_ns = LIMIT_NS, .flags = RUN_STEP | RUN_DIGEST };
 
@@ -143,5 +145,5 @@ const char *linear_trace_time(const Trial *trial, InstalledPatch *installed, siz
         if (kind == LINEAR_PLAIN)
             timing->scope = part_in_scope(trial, steps);
     }
-    return timing->timed ? time_traces(installed, &stepped.outcome, timing) : NULL;
+    return timing->timed ? time_traces(installed, &stepped.outcome, timing) : PROBLEM_NONE;
 }

@@ -1,21 +1,17 @@
-#include "base/clock.h"
-#include "prove/timing/crossover.h"
+// Times a patched variant against its baseline, in A/B runs of alternating slices.
 #include "prove/timing/linear_check.h"
 
 #include <math.h>
 
-#define SPAN_NS (10 * NS_PER_MS)
-// Far more than a recording pass needs. A variant that takes longer has gone astray.
-#define LIMIT_NS (25 * SPAN_NS)
-#define LEAST_SPAN_NS 100000
-#define MOST_SLICES MIN(CROSSOVER_MAX_SLICES, REPLAY_MAX_RUNS - 2)
+// Starting and stopping a run takes some microseconds, which is a few percent of this.
 #define SLICE_NS 100000
-#define LEAST_ROUNDS 3
+#define MOST_SLICES MIN(CROSSOVER_MAX_SLICES, REPLAY_MAX_RUNS - 2)
+#define LEAST_ROUNDS 3 // as crossover_judge() needs
 // A cheap instruction must not wait for its stream, so a slice's records should fit the
 // second-level cache. Misses need a long run instead, or their own lines would stay in the third.
 #define SLICE_STREAM_BYTES (UINT64_C(384) << 10)
 #define CACHED_STREAM_BYTES (UINT64_C(4) << 20)
-#define MOST_COPIES 32768
+#define MOST_COPIES 32768 // of 1 KiB each, they fill the bulk bytes
 // A second-level cache delivers twice this or more, so a slower variant did not wait for its
 // stream.
 #define BUSY_BYTES_PER_NS 16
@@ -34,11 +30,14 @@ typedef struct {
     double empty_ns; // what it takes to start and stop a slice
 } AbRun;
 
-static uint64_t most_executions(const Trial *trial)
+// Each of two slices needs a page of the stream.
+static TrialBounds bounds_of(const Trial *trial)
 {
-    if (trial->patch->kind == VARIANT_COPY)
-        return MOST_COPIES;
-    return (trial->misses ? LOADED_STREAM_BYTES : CACHED_STREAM_BYTES) / trial->patch->stride;
+    uint64_t stride = trial->patch->stride;
+    uint64_t most = (trial->misses ? LOADED_STREAM_BYTES : CACHED_STREAM_BYTES) / stride;
+
+    return (TrialBounds){ 2 * STUB_PAGE_SIZE / stride,
+                          trial->patch->kind == VARIANT_COPY ? MOST_COPIES : most, SLICE_NS };
 }
 
 static uint64_t stream_pages(const AbRun *ab)
@@ -46,30 +45,12 @@ static uint64_t stream_pages(const AbRun *ab)
     return ab->executions * ab->installed->patch->stride / STUB_PAGE_SIZE;
 }
 
-// The last execution that began may not have ended, so it is left out.
-static const char *count_executions(AbRun *ab, uint64_t most)
-{
-    PatchRun run = { PASS_COUNT, most, .limit_ns = SPAN_NS };
-
-    for (int i = 0; i < 2; i++) {
-        if (!installed_run(ab->installed, &run, 1))
-            return ab->installed->problem;
-    }
-    ab->executions = run.begun ? run.begun - 1 : 0;
-    bool lasted = run.complete || run.outcome.elapsed_ns >= SPAN_NS;
-
-    if (stream_pages(ab) >= 2 && (lasted || run.outcome.elapsed_ns >= LEAST_SPAN_NS))
-        return NULL;
-    return lasted ? TRIAL_TOO_FEW : loaded_ending(ab->installed->loaded, &run.outcome);
-}
-
 static bool ends_alike(const AbRun *ab, const PatchRun *run)
 {
-    StubRegisters registers = run->outcome.registers;
+    bool with_flags = !variant_drops_flags(ab->installed->patch->kind);
 
-    if (variant_drops_flags(ab->installed->patch->kind))
-        registers.rflags = ab->reference.registers.rflags;
-    return run->complete && !memcmp(&registers, &ab->reference.registers, sizeof registers) &&
+    return run->complete &&
+           registers_equal(run->outcome.registers, ab->reference.registers, with_flags) &&
            (!(run->flags & RUN_DIGEST) || run->outcome.digest == ab->reference.digest);
 }
 
@@ -82,12 +63,12 @@ static size_t slices_for(const AbRun *ab, uint64_t elapsed_ns)
 }
 
 // A digest reads the access log, which only a whole recording pass has filled.
-static const char *verify(AbRun *ab)
+static ExperimentProblem verify(AbRun *ab)
 {
     static const Pass order[] = { PASS_RECORD, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
 
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        PatchRun run = { order[i], ab->executions, .limit_ns = LIMIT_NS,
+        PatchRun run = { order[i], ab->executions, .limit_ns = TRIAL_LIMIT_NS,
                          .flags = i ? RUN_DIGEST : 0 };
 
         if (!installed_run(ab->installed, &run, 1))
@@ -95,18 +76,18 @@ static const char *verify(AbRun *ab)
         if (order[i] == PASS_RECORD)
             ab->reference = run.outcome;
         if (!ends_alike(ab, &run))
-            return order[i] == PASS_VARIANT ? TRIAL_DIVERGED : TRIAL_UNREPEATABLE;
+            return order[i] == PASS_VARIANT ? PROBLEM_DIVERGED : PROBLEM_UNREPEATABLE;
         if (order[i] == PASS_BASELINE)
             ab->slice_count = slices_for(ab, run.outcome.elapsed_ns);
     }
-    return NULL;
+    return PROBLEM_NONE;
 }
 
 // A last slice of no executions times the starting and stopping.
-static const char *run_slices(AbRun *ab, uint32_t flags, size_t first_side, double ns[][2])
+static ExperimentProblem run_slices(AbRun *ab, uint32_t flags, size_t first_side, double ns[][2])
 {
     uint64_t per_page = STUB_PAGE_SIZE / ab->installed->patch->stride;
-    size_t count = MAX(ab->slice_count, 1);
+    size_t count = ab->slice_count;
     uint64_t warm_bytes = MIN(stream_pages(ab) / count * STUB_PAGE_SIZE, 2 * SLICE_STREAM_BYTES);
     PatchRun slices[MOST_SLICES + 1];
 
@@ -115,7 +96,7 @@ static const char *run_slices(AbRun *ab, uint32_t flags, size_t first_side, doub
                                 ab->executions,
                                 stream_pages(ab) * (count - MIN(i + 1, count)) / count * per_page,
                                 i < count ? warm_bytes : 0,
-                                LIMIT_NS,
+                                TRIAL_LIMIT_NS,
                                 .flags = i ? RUN_CONTINUE : flags };
     if (!installed_run(ab->installed, slices, count + 1))
         return ab->installed->problem;
@@ -123,26 +104,23 @@ static const char *run_slices(AbRun *ab, uint32_t flags, size_t first_side, doub
     ab->empty_ns = fmin(ab->empty_ns, (double)slices[count].outcome.elapsed_ns);
     for (size_t i = 0; i < count; i++) {
         if (!slices[i].complete)
-            return TRIAL_DIVERGED;
+            return PROBLEM_DIVERGED;
         ns[i][(first_side + i) % 2] = (double)slices[i].outcome.elapsed_ns;
     }
-    return ends_alike(ab, &slices[count - 1]) ? NULL : TRIAL_DIVERGED;
+    return ends_alike(ab, &slices[count - 1]) ? PROBLEM_NONE : PROBLEM_DIVERGED;
 }
 
-// The cost of starting and stopping is best known after the last round. A replay of one slice is
-// entered as two halves, since slices are judged in pairs.
+// The cost of starting and stopping is best known after the last round.
 static void settle_round(const AbRun *ab, double ns[][2])
 {
     for (size_t side = 0; side < 2; side++) {
         for (size_t slice = 0; slice < ab->slice_count; slice++)
             ns[slice][side] = fmax(ns[slice][side] - ab->empty_ns, 1);
-        if (ab->slice_count == 1)
-            ns[1][side] = ns[0][side] /= 2;
     }
 }
 
 // The variant of a read-modify-write loses stores that a baseline's slice may go on to read.
-static const char *choose_slices(AbRun *ab)
+static ExperimentProblem choose_slices(AbRun *ab)
 {
     double ns[MOST_SLICES][2];
 
@@ -152,24 +130,24 @@ static const char *choose_slices(AbRun *ab)
 }
 
 // The faster half of the rounds counts, so half of the places are kept for calm ones.
-static const char *add_round(AbRun *ab, uint32_t flags, Crossover *crossover)
+static ExperimentProblem add_round(AbRun *ab, uint32_t flags, Crossover *crossover)
 {
     double(*ns)[2] = crossover->ns[crossover->round_count];
 
     ab->disturbed = false;
-    const char *problem = run_slices(ab, flags, 0, ns) ?: run_slices(ab, flags, 1, ns);
+    ExperimentProblem problem = run_slices(ab, flags, 0, ns) ?: run_slices(ab, flags, 1, ns);
 
     crossover->round_count += !ab->disturbed || crossover->round_count < CROSSOVER_MAX_ROUNDS / 2;
     return problem;
 }
 
-static const char *time_rounds(AbRun *ab, uint32_t flags, uint64_t deadline_ns,
-                               CrossoverResult *result)
+static ExperimentProblem time_rounds(AbRun *ab, uint32_t flags, uint64_t deadline_ns,
+                                     CrossoverResult *result)
 {
-    Crossover crossover = { .slice_count = MAX(ab->slice_count, 2) };
+    Crossover crossover = { .slice_count = ab->slice_count };
 
     do {
-        const char *problem = add_round(ab, flags, &crossover);
+        ExperimentProblem problem = add_round(ab, flags, &crossover);
 
         if (problem)
             return problem;
@@ -178,7 +156,7 @@ static const char *time_rounds(AbRun *ab, uint32_t flags, uint64_t deadline_ns,
     for (size_t i = 0; i < crossover.round_count; i++)
         settle_round(ab, crossover.ns[i]);
     *result = crossover_judge(&crossover);
-    return NULL;
+    return PROBLEM_NONE;
 }
 
 static bool heed_checks(const Trial *trial, const AbRun *ab, double baseline_ns, Reading *reading)
@@ -191,13 +169,13 @@ static bool heed_checks(const Trial *trial, const AbRun *ab, double baseline_ns,
     return reading_heed_checks(reading, each_ns, linear_check(trial, ab->installed));
 }
 
-const char *trial_patched(const Trial *trial, Reading *reading)
+ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
 {
     g_autoptr(InstalledPatch) installed =
         installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
     AbRun ab = { .installed = installed, .empty_ns = INFINITY };
     bool evicts = trial->misses;
-    const char *problem = count_executions(&ab, most_executions(trial)) ?: verify(&ab) ?: choose_slices(&ab);
+    ExperimentProblem problem = trial_count_executions(installed, bounds_of(trial), &ab.executions) ?: verify(&ab) ?: choose_slices(&ab);
     uint64_t halfway_ns = trial->deadline_ns / 2 + clock_now_ns() / 2;
     CrossoverResult warm = { 0 }, cold = { 0 };
 
@@ -205,11 +183,8 @@ const char *trial_patched(const Trial *trial, Reading *reading)
         (problem = time_rounds(&ab, 0, evicts ? halfway_ns : trial->deadline_ns, &warm)) ||
         (evicts && (problem = time_rounds(&ab, RUN_EVICT, trial->deadline_ns, &cold))))
         return problem;
-    *reading = (Reading){ warm.gain, warm.error, evicts ? cold.gain : warm.gain,
-                          .executions = ab.executions };
-    if (!heed_checks(trial, &ab, warm.baseline_ns, reading))
-        return TRIAL_TOO_TIGHT;
-    reading->scope = loaded_share(trial->loaded, trial->scope, trial->bias,
-                                  (uint64_t)warm.baseline_ns, &reading->scope_error);
-    return reading->scope > 0 ? NULL : TRIAL_TOO_FEW;
+    problem = trial_read(trial, warm, ab.executions, reading);
+    reading->cold_gain = evicts ? cold.gain : warm.gain;
+    reading->too_tight = !heed_checks(trial, &ab, warm.baseline_ns, reading);
+    return problem;
 }

@@ -7,8 +7,10 @@
 
 // Two copies of the same code can differ by so much of a snapshot, through their addresses alone.
 #define LAYOUT_ERROR 0.002
-#define FASTEST_CHECKS 4
+#define FASTEST_CHECKS 4 // a quarter of them
+// A variant that takes so much longer than the unpatched code is timing the patch.
 #define BURDENED_FACTOR 1.5
+// Unrolling alone changes the time of a loop by up to this part.
 #define UNACCOUNTED_PART 0.3
 
 static double square(double value)

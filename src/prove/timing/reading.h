@@ -15,6 +15,7 @@ typedef struct {
     double cold_gain; // with the instruction's cache lines evicted first; else equal to `gain`
     double scope, scope_error;
     uint64_t executions;
+    bool too_tight; // the patch's own work sets the pace, so the gain means nothing
 } Reading;
 
 typedef struct {

@@ -1,3 +1,4 @@
+// Times code that the branch predictor has been trained on against code that is new to it.
 #include "prove/timing/walk.h"
 
 #include <math.h>
@@ -8,9 +9,11 @@
 #define TIMED_LESSONS 20
 #define SAMPLED_STRETCH_NS 25000.0
 #define SAMPLED_LESSONS 7
+// The scatter between stretches is about a third of their time. The least give an error near a
+// tenth, and enough of them a few percent.
 #define LEAST_STRETCHES 10
 #define ENOUGH_CALM_STRETCHES 90
-#define LEAST_SAMPLES 20
+#define LEAST_SAMPLES 20      // in the scope, whose share is then known to about a fifth
 #define PATIENT_STRETCHES 100 // that it waits for those, even past its deadline
 
 enum { TRAINED, UNTRAINED };
@@ -72,7 +75,7 @@ static void tally(Training *training, const PatchRun *pairs)
     training->executions += pairs->executions;
 }
 
-static const char *compare_copies(void *context)
+static ExperimentProblem compare_copies(void *context)
 {
     Training *training = context;
     size_t first_pair = 1 + (training->by_landing ? SAMPLED_LESSONS : TIMED_LESSONS);
@@ -87,14 +90,14 @@ static const char *compare_copies(void *context)
                               .limit_ns = WALK_LIMIT_NS,
                               .sample_ns = paired && is_sampled(training) ? WALK_SAMPLE_NS : 0 };
     }
-    const char *problem = walk_run(&training->walk, runs, count);
+    ExperimentProblem problem = walk_run(&training->walk, runs, count);
 
     if (problem)
         return problem;
     training->empty_ns = MIN(training->empty_ns, runs[EMPTY_RUN].outcome.elapsed_ns);
     if (training->walk.stretches >= WALK_WARM_UP_STRETCHES)
         tally(training, runs + first_pair);
-    return NULL;
+    return PROBLEM_NONE;
 }
 
 static Reading reading_of(const Training *training)
@@ -127,18 +130,18 @@ static bool has_enough(const Training *training, int taken)
            training->calm.count >= ENOUGH_CALM_STRETCHES;
 }
 
-const char *trial_training(const Trial *trial, bool by_landing, Reading *reading)
+ExperimentProblem trial_training(const Trial *trial, bool by_landing, Reading *reading)
 {
     Training training = { walk_start(trial, by_landing ? SAMPLED_STRETCH_NS : TIMED_STRETCH_NS),
                           by_landing, .empty_ns = UINT64_MAX };
-    const char *problem = NULL;
+    ExperimentProblem problem = PROBLEM_NONE;
 
     for (int taken = 0; !problem && !has_enough(&training, taken); taken++)
         problem = walk_step(&training.walk, compare_copies, &training);
     walk_clear(&training.walk);
     if (training.walk.stretches < LEAST_STRETCHES ||
         training.walk.samples_in_scope < LEAST_SAMPLES || training.all.cost[UNTRAINED] <= 0)
-        return problem ?: TRIAL_TOO_FEW;
+        return problem ?: PROBLEM_TOO_FEW;
     *reading = reading_of(&training);
-    return NULL;
+    return PROBLEM_NONE;
 }

@@ -1,14 +1,15 @@
 // One variant tried in one snapshot.
 #pragma once
 
+#include "base/clock.h"
 #include "prove/replay/installed.h"
+#include "prove/timing/crossover.h"
 #include "prove/timing/reading.h"
 
-#define TRIAL_TOO_FEW "it ran too few times in the kept windows"
-#define TRIAL_DIVERGED "the variant did not end in the same state as the original"
-#define TRIAL_UNREPEATABLE "the replay diverged: the same code did not end in the same state twice"
-#define TRIAL_TOO_TIGHT "the loop is so tight that the patch's own work would hide any gain"
-#define TRIAL_NO_SMALL_PAGES "its memory is on huge pages already, or too small or sparse for them"
+// A timed replay lasts so long: some 100,000 executions of an instruction that takes 100 ns.
+#define TRIAL_SPAN_NS (10 * NS_PER_MS)
+// Far more than a recording pass needs. A variant that takes longer has gone astray.
+#define TRIAL_LIMIT_NS (25 * TRIAL_SPAN_NS)
 
 typedef struct {
     LoadedSnapshot *loaded;
@@ -19,18 +20,33 @@ typedef struct {
     bool misses;          // the variant is against cache misses, so the caches' state matters
 } Trial;
 
-// Each returns NULL, or else a clause that says why there is no reading.
+// Each returns PROBLEM_NONE, or else why there is no reading.
 
 // Checks that the variant ends in the original's state, and times the two in turn.
-const char *trial_patched(const Trial *trial, Reading *reading);
+ExperimentProblem trial_patched(const Trial *trial, Reading *reading);
 // With a patch of VARIANT_SAME. Loads the snapshot again, with the mappings that the instructions
 // access on huge pages, and times the two replays in turn.
-const char *trial_huge_pages(const Trial *trial, Reading *reading);
+ExperimentProblem trial_huge_pages(const Trial *trial, Reading *reading);
 // For branches, with a patch of VARIANT_SAME. Short stretches are replayed until the predictor has
 // learnt them, and compared with a copy of the code that meets each stretch for the first time.
 // That speeds up the branches around it too. With `by_landing`, only the time that lands in the
 // scope is counted. This and the next leave the loaded snapshot further on in the program.
-const char *trial_training(const Trial *trial, bool by_landing, Reading *reading);
+ExperimentProblem trial_training(const Trial *trial, bool by_landing, Reading *reading);
 // Likewise, but such a copy is compared with the stretch's linear trace. That takes away the cost
 // of all mispredictions and of fetching code; only what is spent in the scope is counted.
-const char *trial_linear(const Trial *trial, Reading *reading);
+ExperimentProblem trial_linear(const Trial *trial, Reading *reading);
+
+// For the methods themselves.
+
+typedef struct {
+    uint64_t least_executions, most_executions;
+    uint64_t least_ns; // for a replay that ends by itself, as at a system call
+} TrialBounds;
+
+// How often the changed instructions run in a timed replay. The first copy must be PASS_COUNT.
+ExperimentProblem trial_count_executions(InstalledPatch *installed, TrialBounds bounds,
+                                         uint64_t *executions);
+// Makes the reading, with the share of the timed replay that the unchanged code spends in the
+// scope.
+ExperimentProblem trial_read(const Trial *trial, CrossoverResult result, uint64_t executions,
+                             Reading *reading);

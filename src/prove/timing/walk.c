@@ -2,8 +2,11 @@
 
 #include <math.h>
 
+// A predictor was measured to learn up to so many outcomes of one branch in five replays.
 #define MOST_EXECUTIONS 8000
 #define LEAST_EXECUTIONS 2
+// A stretch so many times longer than wanted has left the loop, and is skipped.
+#define MOST_EXCESS 3
 
 Walk walk_start(const Trial *trial, double stretch_ns)
 {
@@ -20,7 +23,7 @@ void walk_clear(Walk *walk)
 }
 
 // The first run's time is mostly page faults, so the second one is kept.
-static const char *probe(Walk *walk)
+static ExperimentProblem probe(Walk *walk)
 {
     PatchRun runs[2];
 
@@ -29,27 +32,27 @@ static const char *probe(Walk *walk)
         return walk->installed->problem;
     walk->probe = runs[1];
     if (walk->probe.complete)
-        return NULL;
+        return PROBLEM_NONE;
     return walk->probe.outcome.elapsed_ns >= WALK_LIMIT_NS
-               ? TRIAL_TOO_FEW
+               ? PROBLEM_TOO_FEW
                : loaded_ending(walk->trial->loaded, &walk->probe.outcome);
 }
 
-const char *walk_step(Walk *walk, Study *study, void *context)
+ExperimentProblem walk_step(Walk *walk, Study *study, void *context)
 {
-    const char *problem = probe(walk);
+    ExperimentProblem problem = probe(walk);
     double excess = (double)walk->probe.outcome.elapsed_ns / walk->stretch_ns;
 
-    if (problem || (excess < 3 && (problem = study(context))))
+    if (problem || (excess < MOST_EXCESS && (problem = study(context))))
         return problem;
-    walk->stretches += excess < 3;
+    walk->stretches += excess < MOST_EXCESS;
     replay_advance(walk->trial->loaded->replay, &walk->probe.outcome.registers);
     walk->length = (uint64_t)ceil((double)walk->length / CLAMP(excess, 0.25, 2));
     walk->length = CLAMP(walk->length, LEAST_EXECUTIONS, MOST_EXECUTIONS);
-    return NULL;
+    return PROBLEM_NONE;
 }
 
-const char *walk_run(Walk *walk, PatchRun *runs, size_t count)
+ExperimentProblem walk_run(Walk *walk, PatchRun *runs, size_t count)
 {
     const StubRegisters *expected = &walk->probe.outcome.registers;
 
@@ -57,10 +60,10 @@ const char *walk_run(Walk *walk, PatchRun *runs, size_t count)
         return walk->installed->problem;
     for (const PatchRun *run = runs; run < runs + count; run++) {
         if (run->executions &&
-            (!run->complete || memcmp(&run->outcome.registers, expected, sizeof *expected) != 0))
-            return TRIAL_UNREPEATABLE;
+            (!run->complete || !registers_equal(run->outcome.registers, *expected, true)))
+            return PROBLEM_UNREPEATABLE;
     }
-    return NULL;
+    return PROBLEM_NONE;
 }
 
 double walk_samples_in_scope(const Walk *walk, const PatchRun *run)

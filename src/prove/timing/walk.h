@@ -7,7 +7,7 @@
 
 #define WALK_COLD_COPIES (INSTALLED_MAX_COPIES - 1)
 #define WALK_LIMIT_NS (20 * NS_PER_MS)
-#define WALK_SAMPLE_NS 16000
+#define WALK_SAMPLE_NS 16000 // a timer signal itself takes several microseconds
 // The cold copies learn whatever can be learnt of the branch from these first stretches.
 #define WALK_WARM_UP_STRETCHES 6
 
@@ -21,17 +21,17 @@ typedef struct {
     double samples, samples_in_scope; // of the cold copies
 } Walk;
 
-// Returns NULL, or else a clause that says why the walk must end. Its last run must be a whole one.
-typedef const char *Study(void *context);
+// Returns PROBLEM_NONE, or else why the walk must end. Its last run must be a whole one.
+typedef ExperimentProblem Study(void *context);
 
 Walk walk_start(const Trial *trial, double stretch_ns);
 void walk_clear(Walk *walk);
 
 // Finds the next stretch, has it studied unless it turns out long, and moves the loaded snapshot
 // past it.
-const char *walk_step(Walk *walk, Study *study, void *context);
+ExperimentProblem walk_step(Walk *walk, Study *study, void *context);
 // Each run that has executions must have the probe's, and is checked to end as that did.
-const char *walk_run(Walk *walk, PatchRun *runs, size_t count);
+ExperimentProblem walk_run(Walk *walk, PatchRun *runs, size_t count);
 // For one of the last runs.
 double walk_samples_in_scope(const Walk *walk, const PatchRun *run);
 void walk_count_samples(Walk *walk, const PatchRun *run);

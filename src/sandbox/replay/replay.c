@@ -5,16 +5,20 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <x86intrin.h>
 
 // For an order's work outside its runs' limits, on a machine that is badly overloaded.
 #define PATIENCE_NS (10 * NS_PER_S)
+// Room for what a program adds to its stack and heap in the few milliseconds of a run.
 #define STACK_GROWTH_BYTES (UINT64_C(1) << 20)
 #define HEAP_GROWTH_BYTES (UINT64_C(64) << 20)
 #define ARENA_BYTES (REPLAY_ARENA_DATA_BYTES + REPLAY_ARENA_CODE_BYTES)
-#define ARENA_REACH_BYTES (UINT64_C(1) << 30)
+#define ARENA_REACH_BYTES (UINT64_C(1) << 30) // half the reach of a 32-bit jump
+// A busy sibling hyperthread about doubles the time of the stub's probe, and a change of clock
+// speed adds under a fifth. A few slow probes are interrupts.
 #define SLOWED_FACTOR 1.2
 #define SLOWED_PART 0.15
-#define LOWEST_ADDR UINT64_C(0x10000)
+#define LOWEST_ADDR UINT64_C(0x10000) // the usual vm.mmap_min_addr
 
 static bool give_order(Replay *replay, ReplayOrder order, uint64_t runtime_addr, uint64_t size)
 {
@@ -227,6 +231,11 @@ bool replay_run(Replay *replay, size_t count, ReplayRun *results)
     }
     note_calm(replay, results, count);
     return true;
+}
+
+uint64_t replay_ticks(void)
+{
+    return __rdtsc();
 }
 
 void replay_reset(Replay *replay)

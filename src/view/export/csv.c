@@ -70,7 +70,7 @@ static void add_saving(GString *out, const Experiment *saving)
 {
     add_number(out, saving, saving ? saving->low : 0);
     add_number(out, saving, saving ? saving->high : 0);
-    add_text(out, saving ? saving->variant : NULL);
+    add_text(out, saving ? experiment_variant(saving) : NULL);
 }
 
 // The columns of counts are there only if there are counts.

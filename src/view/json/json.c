@@ -95,7 +95,7 @@ static json_object *saving_json(const Experiment *experiment)
 
     json_put(json, "low", json_number(experiment->low));
     json_put(json, "high", json_number(experiment->high));
-    json_put(json, "variant", json_text(experiment->variant));
+    json_put(json, "variant", json_text(experiment_variant(experiment)));
     json_put(json, "windows", json_count(experiment->windows));
     json_put(json, "executions", json_count(experiment->executions));
     return json;
@@ -110,9 +110,9 @@ static json_object *experiments_json(const View *view, const GPtrArray *all)
         json_object *json = instruction_json(view, experiment->site);
 
         json_put(json, "location", json_text(experiment->location));
-        json_put(json, "variant", json_text(experiment->variant));
+        json_put(json, "variant", json_text(experiment_variant(experiment)));
         json_put(json, "saving", experiment->problem ? NULL : saving_json(experiment));
-        json_put(json, "reason", json_text(experiment->problem));
+        json_put(json, "reason", json_text(experiment_reason(experiment)));
         json_object_array_add(list, json);
     }
     return list;

@@ -4,9 +4,9 @@
 #include "arch/x86/decode/registers.h"
 #include "base/compare.h"
 
-#define MAX_LOOP_INSNS 256
-#define NEIGHBOURS 6
-#define ROOMY_BYTES 16
+#define MAX_LOOP_INSNS 256 // a longer loop hardly notices the cost of entering a patch
+#define NEIGHBOURS 6       // either way; more seldom leave two registers free
+#define ROOMY_BYTES 16     // room for three jumps
 
 typedef struct {
     int first, last;
@@ -119,7 +119,9 @@ static bool all_can_move(const GArray *code, CodeSpan span)
     return true;
 }
 
-// A loop may start before the target of its last branch, so other branches are followed back too.
+// The widest run of adjacent code that can move and that ends in a jump back to its start. It need
+// not be a whole loop: a path with a call, or one placed far away, stays behind. The code may start
+// before the target of its last branch, so other branches are followed back too.
 static CodeSpan widest_movable_cycle(const Bounds *bounds, int index)
 {
     const GArray *code = bounds->code;
@@ -139,22 +141,6 @@ static CodeSpan widest_movable_cycle(const Bounds *bounds, int index)
         }
     }
     return best;
-}
-
-bool range_inner_loop(const GArray *code, int index, int *first, int *last)
-{
-    int size = MAX_LOOP_INSNS;
-
-    for (int end = index; end < MIN(index + size, (int)code->len); end++) {
-        int start = jump_target(code, end);
-
-        if (start >= 0 && start <= index && end - start < size) {
-            *first = start;
-            *last = end;
-            size = end - start;
-        }
-    }
-    return size < MAX_LOOP_INSNS;
 }
 
 static bool falls_through(const RangeInsn *insn)

@@ -34,8 +34,6 @@ bool range_flags_used(const GArray *code, int index);
 // The largest call-free loop around the instruction that leaves two registers free, or else its
 // neighbours. It lies within [low_addr, high_addr). NULL if not even two registers are free.
 CodeRange *range_choose(const GArray *code, int index, uint64_t low_addr, uint64_t high_addr);
-// The indexes that bound the smallest loop around the instruction. False if there is none nearby.
-bool range_inner_loop(const GArray *code, int index, int *first, int *last);
 void range_free(CodeRange *range);
 
 static inline RangeInsn *range_insn(const GArray *insns, int index)
