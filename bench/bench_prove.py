@@ -6,6 +6,7 @@ PARTS=twins,suspects,mixed,real chooses among the four parts.
 import os
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Optional
 
@@ -40,39 +41,51 @@ def true_savings(binary: Path, twins: list[Path]) -> list[tuple[float, float]]:
     return [(1 - each[0] / loop_s, 1 - each[1] / whole_s) for each in fixed]
 
 
-def errors_of(program: Planted, tolerance: float, *flags: str) -> list[float]:
-    """Against the twin's main loop, and its whole run; none without a measurement.
+@dataclass
+class Result:
+    low: float
+    high: float
+    truth: float  # what the twin saves of its main loop
+    whole_truth: float  # and of its whole run
 
-    A range too wide for the tolerance counts as just outside it. The recording comes last: a
-    virtual machine's first run waits for its host to supply memory, as no best turn does.
-    """
+    def error(self) -> float:
+        return abs((self.low + self.high) / 2 - self.truth)
+
+    def is_close(self, tolerance: float) -> bool:
+        return self.error() <= tolerance and self.high - self.low <= 2 * tolerance
+
+
+def result_of(program: Planted, *flags: str) -> Optional[Result]:
+    """The recording comes first, as a user's would, before other runs have warmed any memory."""
     binary, twin = program.build(), program.build(twin=True)
-    (truths,) = true_savings(binary, [twin])
     findings = profile(binary, *flags)["findings"]
+    ((truth, whole_truth),) = true_savings(binary, [twin])
     tested = [each for each in findings if each["experiments"]][:1]
     finding = next((each for each in tested if program.is_named_by(binary, each)), None)
-    print(f"{program.source.stem:18} twin {truths[0]:4.0%}, whole run {truths[1]:4.0%}   "
+    print(f"{program.source.stem:18} twin {truth:4.0%}, whole run {whole_truth:4.0%}   "
           f"{described(finding)}", flush=True)
     if not finding or not finding["saving"]:
-        return []
-    is_wide = finding["saving"]["high"] - finding["saving"]["low"] > 2 * tolerance
-    return [max(abs(middle(finding["saving"]) - truth), 1.01 * tolerance if is_wide else 0)
-            for truth in truths]
+        return None
+    return Result(finding["saving"]["low"], finding["saving"]["high"], truth, whole_truth)
 
 
 def twins(scratch: Path) -> list[bool]:
-    errors = [pair for program in planted_in("programs", scratch)
-              if (pair := errors_of(program, 0.10, "--prove"))]
-    print(f"within 10 points of the twin's whole run: {sum(pair[1] <= 0.10 for pair in errors)}")
+    results = [result for program in planted_in("programs", scratch)
+               if (result := result_of(program, "--prove"))]
+    held = sum(each.low <= each.whole_truth <= each.high for each in results)
     return [
-        check("programs within 10 points", sum(pair[0] <= 0.10 for pair in errors), at_least=14),
-        check("programs over 20 points off", sum(pair[0] > FAR for pair in errors), at_most=2)]
+        check("programs within 10 points", sum(each.is_close(0.10) for each in results),
+              at_least=18),
+        check("programs over 20 points off", sum(each.error() > FAR for each in results),
+              at_most=1),
+        check("ranges that hold the whole run's real saving, in percent",
+              100 * held / max(len(results), 1), at_least=80)]
 
 
 def suspects(scratch: Path) -> list[bool]:
-    errors = [errors_of(program, 0.05, "--prove-at", program.marked_lines()[0])
-              for program in planted_in("suspects", scratch)]
-    close = sum(pair[0] <= 0.05 for pair in errors if pair)
+    results = [result_of(program, "--prove-at", program.marked_lines()[0])
+               for program in planted_in("suspects", scratch)]
+    close = sum(each.is_close(0.05) for each in results if each)
     return [check("suspects within 5 points", close, at_least=6)]
 
 

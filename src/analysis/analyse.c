@@ -3,6 +3,7 @@
 #include "analysis/blame/blame.h"
 #include "analysis/counts/counts.h"
 #include "analysis/explain/explain.h"
+#include "analysis/explain/measured.h"
 #include "analysis/explain/saving.h"
 #include "analysis/hotspots/hotspots.h"
 #include "analysis/state/selection.h"
@@ -76,6 +77,9 @@ static bool assign_blame(Report *report, const ReportOptions *options, GError **
     callers_add_samples(analysis.callers, report->tallies);
     analysis_attribute(&analysis);
     analysis_group(&analysis);
+    saving_attach(report, options);
+    measured_correct(report);
+    explain_doubts(report);
     hotspots_gather(&analysis);
     analysis_warn(&analysis);
     return true;
@@ -89,8 +93,6 @@ Report *analyse_profile(const Profile *profile, const ReportOptions *options, GE
     if (!selection_apply(report, options, error) || !assign_blame(report, options, error))
         return NULL;
     total_objects(report);
-    saving_attach(report, options);
-    explain_doubts(report);
     report->counted = counts_analyse(report, options);
     hotspots_describe(report);
     return g_steal_pointer(&report);

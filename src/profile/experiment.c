@@ -23,6 +23,11 @@ static const char *const variants[REMEDY_COUNT] = {
     [REMEDY_JUMP_PREDICTED] = "this jump predicted",
     [REMEDY_RETURN_PREDICTED] = "this return predicted",
     [REMEDY_CODE_PACKED] = "the code around it packed together",
+    [REMEDY_LINE_HITS] = "the loads of this source line served from cache",
+    [REMEDY_LINE_PREFETCHED] = "the data of this source line prefetched",
+    [REMEDY_UPDATE_CUT] = "this update not waiting for the one before",
+    [REMEDY_REMOVED] = "this instruction removed",
+    [REMEDY_DIRECT_CALLS] = "all of this binary's calls bound directly instead of through the PLT",
 };
 
 // Nor does a `reason` change. A `sentence` may.
@@ -104,6 +109,12 @@ static const struct {
                               "The time for experiments ran out. Raise --prove-time." },
     [PROBLEM_INTERRUPTED] = { "the experiments were interrupted",
                               "The experiments were interrupted." },
+    [PROBLEM_CALLEE_TOO_FAR] = { "the function is too far away for a direct call",
+                                 "The function is too far away in memory for a direct call, so its "
+                                 "stub cannot be skipped." },
+    [PROBLEM_TESTED_WITH_OTHERS] = { "it is tested together with a larger finding",
+                                     "All of this binary's calls through the PLT are tested "
+                                     "together, under the largest such finding." },
 };
 
 const char *experiment_variant(const Experiment *experiment)

@@ -4,18 +4,23 @@
 
 #include <math.h>
 
-#define LEAST_READINGS 3
-#define MOST_READINGS 6
+// Two snapshots that agree are enough. More than four narrow a range by less than reading_widen()
+// adds.
+#define LEAST_READINGS 2
+#define MOST_READINGS 4
+// Snapshots that it may try for each reading, since some do not reach the instruction.
+#define TRIES_PER_READING 6
 // A finding with less than this part of the first one's share is not worth so much time.
 #define MINOR_PART 0.15
-#define MINOR_READINGS 2
-#define FEW_SAMPLES 20
-#define MOST_DIVERGENCES 2
+#define MINOR_READINGS 1
+#define FEW_SAMPLES 20     // under a millisecond
+#define MOST_DIVERGENCES 2 // beyond its readings; one may be bad luck
 // A snapshot is of use if it spends at least this part of the run's share in the scope.
 #define LEAST_PRESENCE 0.33
 // A range is narrow enough within this part of its upper end, or within so much of the run.
-#define PRECISE_PART 0.08
-#define PRECISE_SHARE 0.01
+#define PRECISE_PART 0.15
+#define PRECISE_SHARE 0.02
+// A range that starts near 0 and is wider than this says nothing.
 #define VAGUE_SHARE 0.05
 // A replay's pages lie elsewhere in physical memory, so they can conflict where the run's did not.
 #define MOST_MISS_FACTOR 2
@@ -23,8 +28,8 @@
 
 static bool is_minor(const Candidate *candidate)
 {
-    return !candidate->location &&
-           candidate->finding->share <
+    return !candidate->location && !candidate->is_next_suspect &&
+           candidate_blame(candidate) <
                MINOR_PART * ((const Finding *)candidate->report->findings->pdata[0])->share;
 }
 
@@ -35,6 +40,7 @@ Series *series_new(const Candidate *candidate, const Remedy *remedy)
     *series = (Series){ candidate, remedy, .readings = g_array_new(false, false, sizeof(Reading)) };
     series->most_readings = is_minor(candidate) ? MINOR_READINGS : MOST_READINGS;
     series->by_landing = remedy_is_by_landing(remedy, candidate);
+    series->reference = remedy_reference(remedy, candidate);
     series->partial = remedy_is_partial(remedy, candidate);
     return series;
 }
@@ -50,14 +56,9 @@ bool series_advances(const Series *series)
     return series->remedy->method >= METHOD_TRAIN;
 }
 
-static const ReferenceScope *reference_of(const Series *series)
-{
-    return series->by_landing ? &series->candidate->landing : &series->candidate->around;
-}
-
 static Saving saving_of(const Series *series)
 {
-    const ReferenceScope *reference = reference_of(series);
+    const ReferenceScope *reference = series->reference;
     double part = remedy_own_part(series->remedy, series->candidate);
 
     return reading_extrapolate(series->readings, reference->share * part,
@@ -66,7 +67,7 @@ static Saving saving_of(const Series *series)
 
 static double blame_of(const Series *series)
 {
-    return series->candidate->finding ? series->candidate->finding->share : 0;
+    return candidate_blame(series->candidate);
 }
 
 static double bar_of(const Series *series)
@@ -78,23 +79,24 @@ static double bar_of(const Series *series)
 
 bool series_is_done(const Series *series)
 {
-    if (series->readings->len + series->too_tight >= series->most_readings ||
+    if (series->outdone || series->readings->len + series->too_tight >= series->most_readings ||
+        series->tries >= TRIES_PER_READING * series->most_readings ||
         series->divergences >= MOST_DIVERGENCES + series->readings->len)
         return true;
-    if (series->readings->len < MINOR_READINGS)
+    if (series->readings->len < LEAST_READINGS)
         return false;
     Saving saving = saving_of(series);
 
     if (series->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
         !series->remedy->real_fix)
         return true;
-    return series->readings->len >= LEAST_READINGS &&
+    return saving.high < bar_of(series) ||
            saving.high - saving.low <= fmax(PRECISE_PART * saving.high, PRECISE_SHARE);
 }
 
 static bool is_present(const Series *series, const LoadedSnapshot *loaded, uint64_t bias)
 {
-    const ReferenceScope *reference = reference_of(series);
+    const ReferenceScope *reference = series->reference;
     double error, share = loaded_share(loaded, reference->sites, bias, UINT64_MAX, &error);
 
     return share > 0 && share >= LEAST_PRESENCE * reference->share;
@@ -124,6 +126,8 @@ static ExperimentProblem run_trial(const Series *series, const Trial *trial, Rea
     switch (series->remedy->method) {
     case METHOD_HUGE_PAGES:
         return trial_huge_pages(trial, reading);
+    case METHOD_DIRECT_CALLS:
+        return trial_direct_calls(trial, reading);
     case METHOD_TRAIN:
         return trial_training(trial, series->by_landing, reading);
     case METHOD_LINEAR:
@@ -136,10 +140,11 @@ static ExperimentProblem run_trial(const Series *series, const Trial *trial, Rea
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 {
     const Candidate *candidate = series->candidate;
-    Trial trial = { loaded, .scope = reference_of(series)->sites, .deadline_ns = deadline_ns,
+    Trial trial = { loaded, .scope = series->reference->sites, .deadline_ns = deadline_ns,
                     .misses = remedy_is_for_misses(series->remedy) };
     Reading reading;
 
+    series->tries++;
     if (!loaded_locate(loaded->replay->snapshot, candidate->report->profile, candidate->site,
                        &trial.bias)) {
         if (loaded->replay->snapshot->cut_short && !series->problem)
@@ -153,6 +158,8 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
     g_autoptr(Patch) patch = remedy_patch(series->remedy, candidate, trial.bias);
 
     trial.patch = patch;
+    trial.runtime_addr =
+        profile_site(candidate->report->profile, candidate->site)->elf_addr + trial.bias;
     loaded_sample_fully(loaded);
     ExperimentProblem problem = run_trial(series, &trial, &reading);
 
@@ -179,7 +186,7 @@ static ExperimentProblem doubt_about(const Series *series, Saving saving)
     if (remedy_is_for_misses(series->remedy) && saving.low > 0 &&
         (saving.low + saving.high) / 2 >
             MOST_MISS_FACTOR * candidate_blame_around(series->candidate, series->remedy->causes) +
-                MISS_SLACK)
+                series->freed_share + MISS_SLACK)
         return PROBLEM_EXTRA_MISSES;
     if (saving.low < saving.high / 4 && saving.high - saving.low > fmax(share, VAGUE_SHARE))
         return PROBLEM_NOISY;
@@ -196,6 +203,7 @@ static void add_readings(const Series *series, Experiment *result)
     result->problem = doubt_about(series, saving);
     if (result->problem && series->partial && (saving.low + saving.high) / 2 < bar_of(series))
         return;
+    saving = reading_widen(saving);
     result->low = saving.low;
     result->high = saving.high;
     result->windows = series->readings->len;
@@ -208,7 +216,9 @@ Experiment series_result(const Series *series)
     Experiment result = { .site = series->candidate->site,
                           .location = series->candidate->location,
                           .remedy = series->remedy->id,
-                          .loop_share = MIN(series->candidate->around.share, 1) };
+                          .loop_share = series->reference == &series->candidate->binary
+                                            ? 0
+                                            : MIN(series->candidate->around.share, 1) };
 
     if (series->too_tight && series->too_tight >= series->readings->len) {
         result.problem = PROBLEM_TOO_TIGHT;

@@ -7,6 +7,7 @@
 typedef struct {
     const Candidate *candidate;
     const Remedy *remedy;
+    const ReferenceScope *reference;
     bool by_landing;           // as for trial_training()
     bool partial;              // so a small gain proves nothing
     GArray *readings;          // Reading
@@ -14,8 +15,12 @@ typedef struct {
     // Of the snapshots that lacked the candidate: how many more ended early than did not, and why.
     int excess_of_short;
     ExperimentProblem short_ending;
-    unsigned most_readings, divergences;
+    unsigned most_readings, tries, divergences;
     unsigned too_tight; // snapshots that gave PROBLEM_TOO_TIGHT
+    // The share of the run that was blamed on other instructions of its loop, beyond what they
+    // save.
+    double freed_share;
+    bool outdone; // another remedy surely saves more, so this one need not be precise
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);

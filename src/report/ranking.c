@@ -20,6 +20,23 @@ static double share_at(const Report *report, Ranked ranked, guint index)
     return index < report->findings->len ? ((Finding *)report->findings->pdata[index])->share : 0;
 }
 
+// For a hotspot, the one that explains it. NULL if there is none.
+static const Finding *finding_at(const Report *report, Ranked ranked, guint index)
+{
+    if (ranked == RANKED_FINDINGS)
+        return report->findings->pdata[index];
+    const Hotspot *hotspot = report->hotspots->pdata[index];
+
+    return hotspot_has_culprit(hotspot) ? hotspot_main_finding(report, hotspot) : NULL;
+}
+
+// Measured findings are in the order of their savings.
+static bool savings_overlap(const Finding *one, const Finding *next)
+{
+    return one && next && one->saving && next->saving && !one->acquitted && !next->acquitted &&
+           one->saving->low < next->saving->high;
+}
+
 // A share varies with the samples, and with the windows that divide them among culprits.
 static bool is_close_to_next(const Report *report, Ranked ranked, guint index)
 {
@@ -28,6 +45,11 @@ static bool is_close_to_next(const Report *report, Ranked ranked, guint index)
 
     if (index + 1 >= MOST_RANKED || second == 0)
         return false;
+    const Finding *one = finding_at(report, ranked, index),
+                  *next = finding_at(report, ranked, index + 1);
+
+    if (second > first || (one && next && one->saving && next->saving))
+        return first >= LEAST_RANKED && savings_overlap(one, next);
     if (report->windows &&
         (ranked == RANKED_FINDINGS || hotspot_has_culprit(report->hotspots->pdata[index])))
         variance += pow(WINDOW_SCATTER * hypot(first, second), 2) / report->windows;

@@ -46,7 +46,8 @@ typedef struct {
 
 typedef struct {
     double share;
-    Cause cause; // the largest, where its instructions have several
+    double weight; // what the findings are ordered by: the share, unless experiments say otherwise
+    Cause cause;   // the largest, where its instructions have several
     Pattern pattern;
     Evidence evidence;
     const DataName *data; // what its main culprit accesses; NULL if nothing, or unknown

@@ -12,13 +12,17 @@
 #define REPLAY_MAX_SAMPLES 16384
 #define REPLAY_MAX_SPANS 8192
 #define REPLAY_BUFFER_BYTES (2u << 20)
+#define REPLAY_MAX_INPUTS 4
+#define REPLAY_INPUT_BYTES \
+    (UINT64_C(1) << 20) // of each: 10 ms of a parser that reads 100 MB a second
 #define REPLAY_PEEK_WORDS 4
 #define REPLAY_HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 
 // Offsets from the sandbox's base address. The first area holds pages as they were before a run
-// wrote them, and the second is for unskid to map as it likes.
+// wrote them, the second the input files, and the third is for unskid to map as it likes.
 #define REPLAY_UNDO_OFFSET (UINT64_C(1) << 30)
 #define REPLAY_UNDO_BYTES (UINT64_C(512) << 20)
+#define REPLAY_INPUT_OFFSET (REPLAY_UNDO_OFFSET + REPLAY_UNDO_BYTES)
 #define REPLAY_SPARE_OFFSET (UINT64_C(2) << 30)
 #define REPLAY_END_OFFSET (UINT64_C(3) << 30)
 
@@ -42,6 +46,13 @@ typedef struct {
     uint8_t size;
     uint8_t bytes[15];
 } ReplayPoke;
+
+// What read() gives for a descriptor. The bytes of the nth are at n * REPLAY_INPUT_BYTES in their
+// area.
+typedef struct {
+    int32_t fd;
+    uint32_t size; // 0 if it is unused
+} ReplayInput;
 
 // Words in the sandbox. Each holds an address, and in its top byte how many bytes were stored
 // there.
@@ -95,6 +106,7 @@ typedef struct {
     StubRegisters start; // the vector state is StubShared's
     uint64_t peek_addr;  // of the words to read after each run, or 0
     ReplayAccessLog access_log;
+    ReplayInput inputs[REPLAY_MAX_INPUTS];
     uint32_t span_count, run_count, detour_count;
     ReplayDetour detours[REPLAY_MAX_DETOURS];
     ReplaySpan spans[REPLAY_MAX_SPANS]; // by address

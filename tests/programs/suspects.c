@@ -2,6 +2,7 @@
 // kernel.
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,10 +13,28 @@
 #endif
 static volatile uint64_t words[WORDS];
 
+// A replay in which the clocks disagree crashes, and so measures nothing.
+__attribute__((noipa, unused)) static uint64_t read_clocks(void)
+{
+    struct timespec precise;
+    struct timeval day;
+
+    clock_gettime(CLOCK_REALTIME, &precise);
+    gettimeofday(&day, NULL);
+    if (day.tv_sec < precise.tv_sec - 100 || time(NULL) < day.tv_sec - 100)
+        __builtin_trap();
+    return (uint64_t)precise.tv_nsec;
+}
+
 __attribute__((noipa)) static uint64_t divide(uint64_t value, uint64_t by)
 {
-    for (int i = 0; i < 1000000; i++)
+    for (int i = 0; i < 1000000; i++) {
         value = (value | words[WORDS - 1 - i % WORDS]) / by; // HOT
+#ifdef CLOCKS
+        if (i % 1000 == 0)
+            value += read_clocks();
+#endif
+    }
     if (by > 100)
         value *= by; // COLD
     return value;

@@ -102,11 +102,24 @@ class Prove(RecorderCase):
         self.assertTrue(nops["experiments"])
         self.assertNotIn("Not worth fixing", nops["verdict"])
 
+    def test_a_replay_survives_reading_the_clock(self):
+        first = self.prove(*PROVE, flags=["-DCLOCKS"])["findings"][0]
+        self.assert_measured(first, "^div")
+
+    def test_calls_through_the_plt_are_tested_once_for_all(self):
+        library = self.compile("stub_calls.c", "-shared", "-fPIC", name="libcalls.so")
+        self.record(*PROVE, "--", self.compile("stub_calls.c", "-DMAIN", library))
+        (bound,) = [each for finding in self.report()["findings"] for each in finding["experiments"]
+                    if "bound directly" in (each["variant"] or "")]
+        self.assertRegex(bound["text"], "^(call|jmp)")
+        # Only a replay that computed the same results gets as far as these.
+        self.assertRegex(bound["reason"] or "measured", "measured|too noisy|gained little")
+
     def test_kernel_time_has_no_experiment(self):
         report = self.prove("--prove", "--prove-time", "1", arguments=["/dev/../dev/../dev/null"])
         first = next(each for each in report["findings"] if each["cause"] == "syscall")
         self.assertIsNone(first["saving"])
-        self.assertIn("kernel", first["verdict"])
+        self.assertRegex(first["verdict"], "kernel.* upper bound")
         self.assertIsNotNone(first["advice"])
 
     def test_a_memory_cap_that_is_too_small_is_named(self):

@@ -1,7 +1,9 @@
 // Each variant must leave the program's state as the original does. trial_patched() checks that, so
 // a reading is the proof. The one test of gains has margins that no host or load comes near.
 #include "prove/bench.h"
+#include "support/scratch.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -120,6 +122,21 @@ static void test_the_other_variants_change_no_state(void)
     assert_same_state(VARIANT_UNLOCK, LOOP("mfence", ""));
 }
 
+// The time-stamp counter and the processor's number differ between runs, and are replayed.
+static void test_an_instruction_that_is_skipped_gives_its_recorded_results(void)
+{
+    assert_same_state(VARIANT_SKIP, LOOP("rdtscp", "add rdi, rax\nadd rsi, rcx"));
+    assert_same_state(VARIANT_SKIP, LOOP("pause", "add rdi, r15"));
+    g_assert_cmpint(
+        try_variant(VARIANT_SKIP, LOOP("mov eax, 1\ncpuid", "add rdi, rbx\nadd rsi, rdx"), 1), ==,
+        PROBLEM_NONE);
+    g_assert_cmpint(try_variant(VARIANT_SKIP,
+                                LOOP("lea rdi, [rbx+r14]\nmov ecx, 40\nmov eax, r15d\nrepne scasb",
+                                     "add rdx, rcx"),
+                                3),
+                    ==, PROBLEM_NONE);
+}
+
 static void test_an_overlapping_copy_writes_the_same_bytes(void)
 {
     const void *code =
@@ -190,9 +207,36 @@ static void test_a_replay_makes_no_system_call(void)
                     ==, SIGALRM);
 }
 
+// The subject is forked from this process, and so has the descriptor too. The code traps unless it
+// reads the file's bytes in order, from its position on, in each of the runs.
+static void test_a_replay_reads_on_in_an_open_file(void)
+{
+    const char *path = scratch_write("input", "abcde");
+    enum { INPUT_FD = 30 };
+
+    int fd = open(path, O_RDONLY);
+
+    g_assert_cmpint(dup2(fd, INPUT_FD), ==, INPUT_FD);
+    lseek(fd, 2, SEEK_SET);
+    g_assert_cmpint(
+        ending_of(
+            CODE("mov r12d, 'c'\n1: xor eax, eax\nmov edi, 30\nmov rsi, rbx\nmov edx, 1\nsyscall\n"
+                 "cmp [rbx], r12b\njne 3f\ninc r12d\ncmp r12d, 'f'\njne 1b\n2: jmp 2b\n3: ud2")),
+        ==, SIGALRM);
+    g_assert_cmpint(
+        ending_of(CODE("xor eax, eax\nmov edi, 30\nmov rsi, rbx\nmov edx, 4\nsyscall\nud2")), ==,
+        SIGSYS);
+    g_assert_cmpint(
+        ending_of(CODE("xor eax, eax\nmov edi, 30\nxor esi, esi\nmov edx, 1\nsyscall\nud2")), ==,
+        SIGSEGV);
+    g_assert_cmpint(lseek(fd, 0, SEEK_CUR), ==, 2);
+    close(INPUT_FD);
+    close(fd);
+}
+
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    scratch_test_init(&argc, &argv);
     g_test_add_func("/variant/a-load-from-the-stream-gets-the-same-value",
                     test_a_load_from_the_stream_gets_the_same_value);
     g_test_add_func("/variant/a-jump-through-the-stream-goes-to-the-same-place",
@@ -226,5 +270,9 @@ int main(int argc, char **argv)
                     test_copies_change_together_wherever_they_are_entered);
     g_test_add_func("/variant/only-the-slow-link-of-a-chain-gains",
                     test_only_the_slow_link_of_a_chain_gains);
+    g_test_add_func("/variant/an-instruction-that-is-skipped-gives-its-recorded-results",
+                    test_an_instruction_that_is_skipped_gives_its_recorded_results);
+    g_test_add_func("/variant/a-replay-reads-on-in-an-open-file",
+                    test_a_replay_reads_on_in_an_open_file);
     return g_test_run();
 }

@@ -152,3 +152,8 @@ void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT
     finding->explanation = g_string_free(explanation.text, false);
     finding->advice = g_strdup(explanation.advice);
 }
+
+const char *explain_usual_advice(Cause cause)
+{
+    return explainers[cause].advice;
+}

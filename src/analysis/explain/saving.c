@@ -3,10 +3,13 @@
 #include "base/units.h"
 
 // An instruction is acquitted if the most that any variant saves is under this part of the time
-// that it seemed to hold, within these bounds.
+// that it seemed to hold, within these bounds. The first is what experiments can resolve, and a
+// saving of the second is worth having however much more was expected.
 #define FAIR_PART (1.0 / 3)
 #define LEAST_BAR 0.005
 #define HIGHEST_BAR 0.05
+// The saving within a loop that takes so much would only repeat that of the run.
+#define MOST_OF_THE_RUN 0.9
 
 static Finding *finding_at(Report *report, SiteId site)
 {
@@ -37,13 +40,8 @@ static Finding *add_blameless(Report *report, SiteId site)
 
 static void add_experiment(Finding *finding, const Experiment *experiment)
 {
-    const Experiment *best = finding->saving;
-
     g_ptr_array_add(finding->experiments, (void *)experiment);
     finding->requested |= experiment->location != NULL;
-    if (!experiment->problem &&
-        (!best || experiment->low + experiment->high > best->low + best->high))
-        finding->saving = experiment;
 }
 
 static const Experiment *experiment_of(const Finding *finding, guint index)
@@ -65,21 +63,37 @@ static bool may_reach(const Experiment *experiment, double bar)
     return experiment->high >= bar || experiment->problem == PROBLEM_TOO_TIGHT;
 }
 
-// One that leaves room for a saving as large as the bar, or NULL.
-static const Experiment *reaching(const Finding *finding, double bar, bool with_problem)
+// The first of these that holds decides:
+//
+//     a result reaches the bar                           confirmed
+//     one without a result leaves room for such a saving unknown
+//     there is a result                                  acquitted
+//     there is none                                      unknown
+//
+// Of remedies that all failed, the last is the most widely applicable, so its reason says the most.
+SavingVerdict saving_judge(const GPtrArray *experiments, double bar, const Experiment **decisive)
 {
-    for (guint i = 0; i < finding->experiments->len; i++) {
-        const Experiment *experiment = experiment_of(finding, i);
+    const Experiment *best = NULL, *vague = NULL, *last = NULL;
+    bool gains = false;
 
-        if (may_reach(experiment, bar) && with_problem == (experiment->problem != PROBLEM_NONE))
-            return experiment;
+    for (guint i = 0; i < experiments->len; i++) {
+        last = experiments->pdata[i];
+        if (last->problem && !vague && may_reach(last, bar))
+            vague = last;
+        if (!last->problem && (!best || last->low + last->high > best->low + best->high))
+            best = last;
+        gains |= !last->problem && may_reach(last, bar);
     }
-    return NULL;
+    if (decisive)
+        *decisive = gains ? best : vague ?: best ?: last;
+    return gains ? SAVING_CONFIRMED : best && !vague ? SAVING_ACQUITTED : SAVING_UNKNOWN;
 }
 
-static void say_range(GString *text, const Experiment *experiment)
+// As a part of `whole`.
+static void say_range(GString *text, const Experiment *experiment, double whole)
 {
-    Quantity low = units_percent(experiment->low), high = units_percent(experiment->high);
+    Quantity low = units_percent(MIN(experiment->low / whole, 1)),
+             high = units_percent(MIN(experiment->high / whole, 1));
 
     if (experiment->low <= 0)
         g_string_append_printf(text, "at most %s", high.text);
@@ -91,23 +105,30 @@ static void say_range(GString *text, const Experiment *experiment)
 
 static char *tell_saving(const Finding *finding)
 {
+    const Experiment *best = finding->saving;
     GString *text = g_string_new(finding->acquitted ? "Not worth fixing. With " : "With ");
 
-    g_string_append_printf(text, "%s, the run would take ", experiment_variant(finding->saving));
-    say_range(text, finding->saving);
+    g_string_append_printf(text, "%s, the run would take ", experiment_variant(best));
+    say_range(text, best, 1);
     g_string_append(text, " less CPU time");
+    if (!finding->acquitted && best->low > 0 && best->loop_share > 0 &&
+        best->loop_share < MOST_OF_THE_RUN) {
+        g_string_append(text, " (");
+        say_range(text, best, best->loop_share);
+        g_string_append(text, " of the time in its loop or function)");
+    }
     for (guint i = 0; i < finding->experiments->len; i++) {
         const Experiment *other = experiment_of(finding, i);
 
-        if (!other->problem && other->remedy != finding->saving->remedy) {
+        if (!other->problem && other->remedy != best->remedy) {
             g_string_append_printf(text, "; with %s, ", experiment_variant(other));
-            say_range(text, other);
+            say_range(text, other, 1);
         }
     }
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
-static char *tell_problem(const Experiment *failed)
+static char *tell_problem(const Finding *finding, const Experiment *failed)
 {
     GString *text = g_string_new("");
 
@@ -118,29 +139,30 @@ static char *tell_problem(const Experiment *failed)
         g_string_append_printf(text, "No replay could be started: %s.", failed->detail);
     else
         g_string_append(text, experiment_problem_sentence(failed->problem));
+    if (failed->problem == PROBLEM_KERNEL || failed->problem == PROBLEM_CONTENTION)
+        g_string_append_printf(
+            text, " The %s of the run that it holds is an upper bound on what a fix would save.",
+            units_percent(finding->share).text);
     return g_string_free(text, false);
 }
 
-// A variant that gains nothing proves nothing while a noisy one might gain much. Of variants that
-// all failed, the last is the most widely applicable, so its reason says the most.
 static void conclude(const Report *report, Finding *finding)
 {
+    const Experiment *decisive = NULL;
     double bar = saving_bar(report, finding, experiment_of(finding, 0)->site);
-    bool gains = reaching(finding, bar, false);
-    const Experiment *vague = reaching(finding, bar, true);
+    SavingVerdict verdict = saving_judge(finding->experiments, bar, &decisive);
 
-    if (!finding->saving || (vague && !gains)) {
-        finding->saving = NULL;
-        finding->verdict =
-            tell_problem(vague ?: experiment_of(finding, finding->experiments->len - 1));
+    if (verdict == SAVING_UNKNOWN) {
+        finding->verdict = tell_problem(finding, decisive);
         return;
     }
+    finding->saving = decisive;
     finding->evidence = EVIDENCE_MEASURED;
-    finding->acquitted = !gains;
+    finding->acquitted = verdict == SAVING_ACQUITTED;
     finding->verdict = tell_saving(finding);
     if (finding->acquitted)
         g_clear_pointer(&finding->advice, g_free);
-    else if (finding->saving->low > 0)
+    else if (decisive->low > 0)
         finding->doubtful = false;
 }
 

@@ -186,9 +186,24 @@ static void fill_finding_callers(Report *report, Subtotals *callers)
     }
 }
 
-static int by_share(const void *a, const void *b)
+// Its share, corrected as far as experiments have changed the weights of its findings.
+static double weight_of(const Report *report, const Hotspot *hotspot)
 {
-    return compare_shares((*(Hotspot *const *)a)->share, (*(Hotspot *const *)b)->share);
+    double weight = hotspot->share;
+
+    for (guint i = 0; report->profile->experiments->len && i < hotspot->parts->len; i++) {
+        const HotspotPart *part = hotspot_part(hotspot, i);
+        const Finding *finding = report->findings->pdata[part->finding];
+
+        weight += part->share * (finding->weight / finding->share - 1);
+    }
+    return weight;
+}
+
+static int by_weight(const void *a, const void *b, void *report)
+{
+    return compare_shares(weight_of(report, *(Hotspot *const *)a),
+                          weight_of(report, *(Hotspot *const *)b));
 }
 
 void hotspots_gather(const Analysis *analysis)
@@ -213,5 +228,5 @@ void hotspots_gather(const Analysis *analysis)
 
         hotspot->cause = cause_largest(hotspot->causes);
     }
-    g_ptr_array_sort(report->hotspots, by_share);
+    g_ptr_array_sort_with_data(report->hotspots, by_weight, report);
 }

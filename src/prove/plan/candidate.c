@@ -39,19 +39,26 @@ static GArray *code_around(const Profile *profile, SiteId site, uint64_t bias)
                       : g_array_new(false, false, sizeof(RangeInsn));
 }
 
-PatchResult candidate_patch(const Candidate *candidate, bool alone, uint64_t bias, Patch *patch)
+static PatchResult patch_site(const Profile *profile, SiteId site, uint64_t bias, Patch *patch)
+{
+    g_autoptr(GArray) code = code_around(profile, site, bias);
+
+    return patch_add(patch, code, profile_site(profile, site)->elf_addr + bias);
+}
+
+PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint64_t bias,
+                            Patch *patch)
 {
     const Profile *profile = candidate->report->profile;
-    PatchResult result = PATCH_ADDED;
+    PatchResult result = patch_site(profile, candidate->site, bias, patch);
 
-    for (guint i = 0; i < (alone ? 1 : candidate->copies->len) && result == PATCH_ADDED; i++) {
-        SiteId site = g_array_index(candidate->copies, SiteId, i);
-        g_autoptr(GArray) code = code_around(profile, site, bias);
-        PatchResult added = patch_add(patch, code, profile_site(profile, site)->elf_addr + bias);
-
-        result = i ? result : added;
-    }
-    return result;
+    if (result != PATCH_ADDED || extent == EXTENT_ALONE)
+        return result;
+    for (guint i = 1; i < candidate->copies->len; i++)
+        patch_site(profile, g_array_index(candidate->copies, SiteId, i), bias, patch);
+    for (guint i = 0; extent == EXTENT_LINE && i < candidate->companions->len; i++)
+        patch_site(profile, g_array_index(candidate->companions, SiteId, i), bias, patch);
+    return PATCH_ADDED;
 }
 
 static bool in_same_object(const Candidate *candidate, SiteId site)
@@ -96,6 +103,13 @@ static void add_surroundings(const Candidate *candidate, Scope *scope, SiteId si
         if (loops_hold(candidate->loops, loop, other))
             add_site(candidate, scope, other);
     }
+}
+
+static void add_binary(const Candidate *candidate, Scope *scope, SiteId site)
+{
+    for (SiteId other = 0;
+         site == candidate->site && other < candidate->report->profile->sites->len; other++)
+        add_site(candidate, scope, other);
 }
 
 static void add_successors(const Candidate *candidate, Scope *scope, SiteId branch)
@@ -156,6 +170,68 @@ static ReferenceScope reference_new(const Candidate *candidate,
     return reference;
 }
 
+static bool lists(const GArray *sites, SiteId site)
+{
+    for (guint i = 0; i < sites->len; i++) {
+        if (g_array_index(sites, SiteId, i) == site)
+            return true;
+    }
+    return false;
+}
+
+bool candidate_covers(const Candidate *candidate, SiteId site)
+{
+    const Blamed *blamed = report_blamed(candidate->report, site);
+
+    return lists(candidate->copies, site) || lists(candidate->companions, site) ||
+           (blamed && blamed->finding != NO_ID &&
+            candidate->report->findings->pdata[blamed->finding] == candidate->finding);
+}
+
+bool candidate_surrounds(const Candidate *candidate, SiteId site)
+{
+    return has_site(candidate, candidate->around.sites, site);
+}
+
+static bool is_blamed_for_misses(const Report *report, SiteId site)
+{
+    const Blamed *blamed = report_blamed(report, site);
+
+    return blamed && blamed->share > 0 &&
+           (blamed->cause == CAUSE_CACHE_MISS || blamed->cause == CAUSE_TLB_MISS);
+}
+
+// Misses overlap, so removing one of two saves little, and the second may have no blame at all. A
+// load through the same registers reads another field of the same record.
+static bool is_companion(const Candidate *candidate, const Frame *line, SiteId site)
+{
+    const Profile *profile = candidate->report->profile;
+    const Frame *frame = profile_source_frame(profile, site);
+    Insn insn;
+
+    if (!frame || frame->file != line->file || frame->line != line->line ||
+        !candidate_surrounds(candidate, site) || lists(candidate->copies, site) ||
+        !profile_decode(profile, site, &insn) || !insn.has_memory || !insn.loads || insn.stores)
+        return false;
+    return is_blamed_for_misses(candidate->report, site) ||
+           insn.address_reads == candidate->insn.address_reads;
+}
+
+static void find_companions(Candidate *candidate)
+{
+    const Profile *profile = candidate->report->profile;
+    const Frame *line = profile_source_frame(profile, candidate->site);
+
+    if (!line || !is_blamed_for_misses(candidate->report, candidate->site) ||
+        candidate->insn.stores)
+        return;
+    for (SiteId site = 0; site < profile->sites->len && candidate->companions->len < MOST_COPIES;
+         site++) {
+        if (is_companion(candidate, line, site))
+            g_array_append_val(candidate->companions, site);
+    }
+}
+
 Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
                          const char *location)
 {
@@ -169,6 +245,7 @@ Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
         .finding =
             blamed && blamed->finding != NO_ID ? report->findings->pdata[blamed->finding] : NULL,
         .location = location,
+        .companions = g_array_new(false, false, sizeof(SiteId)),
         .copies = g_array_new(false, false, sizeof(SiteId)),
     };
     profile_decode(report->profile, site, &candidate->insn);
@@ -182,14 +259,18 @@ Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
     }
     candidate->around = reference_new(candidate, add_surroundings);
     candidate->landing = reference_new(candidate, add_successors);
+    candidate->binary = reference_new(candidate, add_binary);
+    find_companions(candidate);
     return candidate;
 }
 
 void candidate_free(Candidate *candidate)
 {
     g_array_unref(candidate->copies);
+    g_array_unref(candidate->companions);
     g_hash_table_unref(candidate->around.sites);
     g_hash_table_unref(candidate->landing.sites);
+    g_hash_table_unref(candidate->binary.sites);
     g_free(candidate);
 }
 

@@ -19,9 +19,13 @@ typedef struct {
     Insn insn;              // all zeros if its code is unavailable
     const Finding *finding; // NULL if it has no blame
     const char *location;   // as given to --prove-at, else NULL
+    bool is_next_suspect;   // it is tested because another was acquitted
+    // SiteId: for a miss, the other accesses of its source line that a fix would change too.
+    GArray *companions;
     GArray *copies;         // SiteId, within one object
     ReferenceScope around;  // its innermost loop or else its function, and where its samples land
     ReferenceScope landing; // where the samples for its mispredictions would land
+    ReferenceScope binary;  // all of its object
 } Candidate;
 
 Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
@@ -34,8 +38,21 @@ static inline Cause candidate_cause(const Candidate *candidate)
     return candidate->finding ? candidate->finding->cause : CAUSE_UNKNOWN;
 }
 
-// Adds the instruction to the patch, and unless `alone` all the copies that it can.
-PatchResult candidate_patch(const Candidate *candidate, bool alone, uint64_t bias, Patch *patch);
+static inline double candidate_blame(const Candidate *candidate)
+{
+    return candidate->finding ? candidate->finding->share : 0;
+}
+
+// Whether its experiments change that instruction too.
+bool candidate_covers(const Candidate *candidate, SiteId site);
+// Whether that instruction is in the code around it.
+bool candidate_surrounds(const Candidate *candidate, SiteId site);
+
+typedef enum { EXTENT_COPIES, EXTENT_ALONE, EXTENT_LINE } PatchExtent;
+
+// Adds the instruction to the patch, and as many of the others as it can.
+PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint64_t bias,
+                            Patch *patch);
 // The part of its blame that is on the copies which a patch, of bias 0, changes.
 double candidate_part_changed(const Candidate *candidate, const Patch *patch);
 // Its part of the blame that lands in the scope, or anywhere for NULL, for the causes whose bits

@@ -104,8 +104,8 @@ void location_capture(const char *text, const Profile *profile, Capture *capture
     capture_add_chosen_function(capture, choose_address, &location);
 }
 
-// Blame, with a head start for the kinds of instruction that people suspect.
-static double suspicion(const Report *report, SiteId site)
+// Blame, with a head start of a few points for the kinds of instruction that can be slow.
+double location_suspicion(const Report *report, SiteId site)
 {
     const Blamed *blamed = report_blamed(report, site);
     double score = blamed ? blamed->share + blamed->raw_share / 1000 : 0;
@@ -129,7 +129,7 @@ SiteId location_find(const Report *report, const char *text, GError **error)
         return NO_ID;
     for (SiteId site = 0; site < profile->sites->len; site++) {
         int closeness = match(profile, profile_site(profile, site), &location);
-        double score = closeness ? 2 * closeness + suspicion(report, site) : 0;
+        double score = closeness ? 2 * closeness + location_suspicion(report, site) : 0;
 
         if (score > best_score) {
             best = site;

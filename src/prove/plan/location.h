@@ -10,3 +10,5 @@ bool location_check(const char *text, GError **error);
 void location_capture(const char *text, const Profile *profile, Capture *capture);
 // The instruction there. Of a line's several, the one likeliest to cost time. NO_ID on an error.
 SiteId location_find(const Report *report, const char *text, GError **error);
+// How likely the instruction is to cost time; more is likelier.
+double location_suspicion(const Report *report, SiteId site);

@@ -1,12 +1,16 @@
 #include "prove/plan/remedy.h"
 
+#include "arch/x86/variant/stub_call.h"
+
 #define FOR(cause) (1u << CAUSE_##cause)
 #define MISSES (FOR(CACHE_MISS) | FOR(TLB_MISS))
 #define EXECUTION (FOR(LATENCY) | FOR(THROUGHPUT) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(DENORMAL))
-#define CHAINS (FOR(LATENCY) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(STORE_FORWARD))
+#define CALLING (FOR(THROUGHPUT) | FOR(FRONTEND) | FOR(BRANCH_MISS))
+#define CHAINS (FOR(LATENCY) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(STORE_FORWARD) | MISSES)
 // A linear trace is run again and again, so its data is in cache too.
 #define GONE_IF_LINEAR (FOR(BRANCH_MISS) | FOR(FRONTEND) | MISSES)
-// A branch with this part of the blame can be judged by the time of the code around it.
+// A branch with this part of the blame can be judged by the time of the code around it: the
+// other branches then add at most a third to its gain.
 #define DOMINANT 0.75
 
 static bool always(const Candidate *candidate)
@@ -17,6 +21,22 @@ static bool always(const Candidate *candidate)
 static bool only_loads(const Candidate *candidate)
 {
     return candidate->insn.loads && !(candidate->insn.stores && candidate->insn.has_memory);
+}
+
+static bool has_companions(const Candidate *candidate)
+{
+    return candidate->companions->len;
+}
+
+static bool is_lone_load(const Candidate *candidate)
+{
+    return only_loads(candidate) && !has_companions(candidate);
+}
+
+static bool updates_memory(const Candidate *candidate)
+{
+    return candidate->insn.has_memory && candidate->insn.loads && candidate->insn.stores &&
+           !candidate->insn.locked;
 }
 
 // An address cannot be made to wait for a vector that was stored.
@@ -31,9 +51,9 @@ static bool is_prefetch(const Candidate *candidate)
     return candidate->insn.op == OP_PREFETCH;
 }
 
-static bool is_no_prefetch(const Candidate *candidate)
+static bool is_lone_access(const Candidate *candidate)
 {
-    return !is_prefetch(candidate);
+    return !is_prefetch(candidate) && !has_companions(candidate);
 }
 
 static bool has_address(const Candidate *candidate)
@@ -46,10 +66,12 @@ static bool stores(const Candidate *candidate)
     return candidate->insn.stores;
 }
 
-// A load that misses is not to be mistaken for slow arithmetic.
+// A load that misses is not to be mistaken for slow arithmetic. A clock never gives one result
+// twice.
 static bool computes(const Candidate *candidate)
 {
-    return !(1u << candidate_cause(candidate) & MISSES);
+    return !(1u << candidate_cause(candidate) & MISSES) &&
+           candidate->insn.meaning != MEANS_READ_CLOCK;
 }
 
 // These take little longer than the two cycles of a cheap vector result.
@@ -86,8 +108,7 @@ static double part_of_linear_gain(const Candidate *candidate)
 // there must be little such code.
 static bool dominates(const Candidate *candidate)
 {
-    return part_of_linear_gain(candidate) >= DOMINANT && candidate->finding &&
-           candidate->finding->share >= candidate->around.share / 2;
+    return candidate->finding && candidate->finding->share >= candidate->around.share / 2;
 }
 
 static bool is_dominant_conditional(const Candidate *candidate)
@@ -126,24 +147,73 @@ static bool leads_an_unrolled_chain(const Candidate *candidate)
     return candidate->copies->len > 1 && leads_its_chain(candidate);
 }
 
+// A stub that no sample or trace entered is not in the profile, and costs nothing.
+static bool is_stub(const Profile *profile, SiteId site)
+{
+    uint8_t bytes[STUB_CALL_BYTES + INSN_MAX_BYTES];
+    size_t size = 0;
+
+    for (; site != NO_ID && size < STUB_CALL_BYTES && profile_site(profile, site)->length;
+         site = profile_site_after(profile, site)) {
+        memcpy(bytes + size, profile_site(profile, site)->bytes,
+               profile_site(profile, site)->length);
+        size += profile_site(profile, site)->length;
+    }
+    return size && stub_call_slot(bytes, size, 0);
+}
+
+static bool goes_through_stub(const Profile *profile, SiteId site)
+{
+    Insn insn;
+
+    return profile_decode(profile, site, &insn) &&
+           is_stub(profile, insn_is_direct_branch(&insn)
+                                ? profile_branch_target(profile, site, &insn)
+                                : site);
+}
+
+// One fix binds all of a binary's calls, so only the largest of them is tested.
+static bool leads_the_stub_calls(const Candidate *candidate)
+{
+    const Profile *profile = candidate->report->profile;
+
+    for (guint i = 0; candidate->report->findings->pdata[i] != candidate->finding; i++) {
+        const Finding *larger = candidate->report->findings->pdata[i];
+        SiteId site = finding_culprit(larger);
+
+        if (1u << larger->cause & CALLING && goes_through_stub(profile, site) &&
+            profile_site(profile, site)->object == profile_site(profile, candidate->site)->object)
+            return false;
+    }
+    return goes_through_stub(profile, candidate->site);
+}
+
 static const Remedy remedies[] = {
+    { REMEDY_DIRECT_CALLS, VARIANT_SAME, CALLING, leads_the_stub_calls, METHOD_DIRECT_CALLS,
+      .partial = true, .real_fix = true },
     { REMEDY_HUGE_PAGES, VARIANT_SAME, FOR(TLB_MISS), has_address, METHOD_HUGE_PAGES,
       .partial = true, .real_fix = true },
-    { REMEDY_LOAD_HITS, VARIANT_HIT, MISSES, only_loads, .general = true, .whole_line = true,
+    { REMEDY_LOAD_HITS, VARIANT_HIT, MISSES, is_lone_load, .general = true, .whole_line = true,
       .partial = true },
+    { REMEDY_LINE_HITS, VARIANT_HIT, MISSES, has_companions, .extent = EXTENT_LINE,
+      .whole_line = true, .partial = true },
+    { REMEDY_LINE_PREFETCHED, VARIANT_PREFETCH, MISSES, has_companions, .extent = EXTENT_LINE },
     { REMEDY_STORE_HITS, VARIANT_HIT, MISSES, stores, .general = true },
-    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISSES, is_no_prefetch, .general = true },
+    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISSES, is_lone_access, .general = true },
     { REMEDY_EARLIER_PREFETCH, VARIANT_PREFETCH, MISSES, is_prefetch, .general = true,
       .partial = true },
     { REMEDY_FORWARDED, VARIANT_HIT, FOR(STORE_FORWARD), .suits = loads_no_vector },
     { REMEDY_IN_REGISTER, VARIANT_CHEAP, FOR(STORE_FORWARD), .suits = only_loads },
+    { REMEDY_UPDATE_CUT, VARIANT_HIT, FOR(STORE_FORWARD) | FOR(LATENCY), .suits = updates_memory },
     { REMEDY_ALIGNED, VARIANT_HIT, FOR(SPLIT_ACCESS), .suits = always },
     { REMEDY_UNLOCKED, VARIANT_UNLOCK, FOR(ATOMIC) | FOR(MICROCODE), always, .general = true },
     { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_slowly, .general = true },
     { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_quickly, .general = true, .partial = true },
+    { REMEDY_REMOVED, VARIANT_SKIP, EXECUTION, always, .general = true },
     { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes, .general = true },
     { REMEDY_CHAIN_CUT, VARIANT_CUT, FOR(LATENCY), .suits = leads_its_chain },
-    { REMEDY_CHAIN_CUT_ONCE, VARIANT_CUT, FOR(LATENCY), leads_an_unrolled_chain, .alone = true },
+    { REMEDY_CHAIN_CUT_ONCE, VARIANT_CUT, FOR(LATENCY), leads_an_unrolled_chain,
+      .extent = EXTENT_ALONE },
     { REMEDY_NO_OVERLAP, VARIANT_COPY, EXECUTION, always, .partial = true },
     { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, METHOD_TRAIN,
       .general = true },
@@ -156,8 +226,8 @@ static const Remedy remedies[] = {
     { REMEDY_RETURN_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_LINEAR,
       .partial = true },
     // To move its copies as well would pack the baseline's code.
-    { REMEDY_CODE_PACKED, VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_LINEAR, .alone = true,
-      .partial = true },
+    { REMEDY_CODE_PACKED, VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_LINEAR,
+      .extent = EXTENT_ALONE, .partial = true },
 };
 
 static const ExperimentProblem beyond_replay[CAUSE_COUNT] = {
@@ -175,7 +245,8 @@ static const ExperimentProblem patch_problems[] = {
 static bool is_wanted(const Remedy *remedy, const Candidate *candidate)
 {
     Cause cause = candidate_cause(candidate);
-    bool any = remedy->general && (candidate->location || cause == CAUSE_UNKNOWN);
+    bool any = remedy->general &&
+               (candidate->location || candidate->is_next_suspect || cause == CAUSE_UNKNOWN);
 
     return (any || remedy->causes & 1u << cause) && remedy->suits(candidate);
 }
@@ -193,14 +264,20 @@ ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen)
     for (const Remedy *remedy = remedies; remedy < remedies + G_N_ELEMENTS(remedies); remedy++) {
         g_autoptr(Patch) patch = patch_new(remedy->kind);
         PatchResult result = is_wanted(remedy, candidate)
-                                 ? candidate_patch(candidate, true, 0, patch)
+                                 ? candidate_patch(candidate, EXTENT_ALONE, 0, patch)
                                  : PATCH_UNSUITED;
 
         if (result == PATCH_ADDED)
             g_ptr_array_add(chosen, (void *)remedy);
         worst = MAX(worst, result);
     }
-    return chosen->len ? PROBLEM_NONE : patch_problems[worst];
+    if (chosen->len)
+        return PROBLEM_NONE;
+    bool is_stub_call =
+        1u << candidate_cause(candidate) & CALLING && goes_through_stub(profile, candidate->site);
+
+    return is_stub_call && worst == PATCH_UNSUITED ? PROBLEM_TESTED_WITH_OTHERS
+                                                   : patch_problems[worst];
 }
 
 bool remedy_is_for_misses(const Remedy *remedy)
@@ -212,6 +289,13 @@ bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate)
 {
     return remedy->method == METHOD_TRAIN &&
            candidate_part_of_blame(candidate, FOR(BRANCH_MISS), NULL) < DOMINANT;
+}
+
+const ReferenceScope *remedy_reference(const Remedy *remedy, const Candidate *candidate)
+{
+    if (remedy->method == METHOD_DIRECT_CALLS)
+        return &candidate->binary;
+    return remedy_is_by_landing(remedy, candidate) ? &candidate->landing : &candidate->around;
 }
 
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
@@ -245,7 +329,7 @@ Patch *remedy_patch(const Remedy *remedy, const Candidate *candidate, uint64_t b
 {
     Patch *patch = patch_new(remedy->kind);
 
-    candidate_patch(candidate, remedy->alone, bias, patch);
+    candidate_patch(candidate, remedy->extent, bias, patch);
     if (remedy->causes == FOR(STORE_FORWARD))
         patch->awaited = stored_registers(candidate);
     if (remedy->whole_line)
@@ -259,6 +343,6 @@ bool remedy_is_partial(const Remedy *remedy, const Candidate *candidate)
         return true;
     g_autoptr(Patch) patch = patch_new(remedy->kind);
 
-    candidate_patch(candidate, false, 0, patch);
+    candidate_patch(candidate, EXTENT_COPIES, 0, patch);
     return candidate_part_changed(candidate, patch) < DOMINANT;
 }

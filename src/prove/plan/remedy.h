@@ -4,8 +4,9 @@
 #include "prove/plan/candidate.h"
 
 typedef enum {
-    METHOD_PATCH,      // the variant of its `kind` is timed
-    METHOD_HUGE_PAGES, // the memory that it accesses is put on huge pages
+    METHOD_PATCH,        // the variant of its `kind` is timed
+    METHOD_HUGE_PAGES,   // the memory that it accesses is put on huge pages
+    METHOD_DIRECT_CALLS, // its binary's calls skip their stubs
     METHOD_TRAIN,  // the branch predictor is trained; this and the next advance a loaded snapshot
     METHOD_LINEAR, // the code is compared with its linear trace
 } RemedyMethod;
@@ -17,9 +18,10 @@ typedef struct {
     // Whether the instruction is of the right sort. The variant has its own demands too.
     bool (*suits)(const Candidate *candidate);
     RemedyMethod method;
-    bool general;    // it is also tried on an instruction that the user names, whatever its cause
+    PatchExtent extent;
+    bool general;    // it is also tried on an instruction that the user names or a next suspect,
+                     // whatever its cause
     bool whole_line; // other loads from the same cache line change too
-    bool alone;      // its copies stay as they are
     bool partial;    // it removes only some of the cost, so a small gain proves nothing
     bool real_fix;   // it is no stand-in, so its gain is right even if it is partial and small
 } Remedy;
@@ -27,6 +29,8 @@ typedef struct {
 // Adds the `const Remedy *` that can be tried. If there is none, says why.
 ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen);
 bool remedy_is_for_misses(const Remedy *remedy);
+// The code whose time it is measured against.
+const ReferenceScope *remedy_reference(const Remedy *remedy, const Candidate *candidate);
 // Training and linear traces speed up other code too: whether only the time that lands just behind
 // the branch can be counted, and the part of the gain that is the candidate's.
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate);

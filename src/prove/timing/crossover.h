@@ -9,6 +9,8 @@
 
 #define CROSSOVER_MAX_SLICES 96
 #define CROSSOVER_MAX_ROUNDS 24
+// Snapshots differ from one another by more than this, so further rounds would not help.
+#define CROSSOVER_SMALL_ERROR 0.005
 
 typedef struct {
     size_t slice_count; // even, or 1 for replays that cannot be cut

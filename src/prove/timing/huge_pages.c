@@ -1,14 +1,9 @@
 // Times a replay against the same one with some of its memory on huge pages.
-#include "prove/timing/trial.h"
+#include "prove/timing/sides.h"
 
-// The sides are two processes, and each starts with cold caches. A shorter run is mostly that.
-#define LEAST_SPAN_NS NS_PER_MS
-#define LEAST_ROUNDS 4 // so that the faster half has a scatter
-#define PROBES 8       // executions whose addresses choose the mappings
+#define PROBES SIDES_LEAST_EXECUTIONS // executions whose addresses choose the mappings
 // Huge pages fill the gaps of a sparse mapping.
 #define MOST_ADDED_BYTES (UINT64_C(512) << 20)
-
-static const Pass passes[] = { PASS_COUNT, PASS_BASELINE };
 
 // For a run that has stopped at a changed instruction.
 static uint64_t accessed_addr(const Patch *patch, const StubRegisters *registers)
@@ -60,67 +55,22 @@ static ExperimentProblem choose_mappings(InstalledPatch *installed, uint64_t exe
     return problem;
 }
 
-static ExperimentProblem run_round(InstalledPatch *sides[2], uint64_t executions, uint32_t flags,
-                                   double ns[][2])
-{
-    PatchRun runs[2];
-
-    for (size_t side = 0; side < 2; side++) {
-        runs[side] = (PatchRun){ 1, executions, .limit_ns = TRIAL_LIMIT_NS, .flags = flags };
-        if (!installed_run(sides[side], &runs[side], 1))
-            return sides[side]->problem;
-        ns[0][side] = (double)runs[side].outcome.elapsed_ns;
-    }
-    const ReplayRun *small = &runs[0].outcome, *huge = &runs[1].outcome;
-    bool alike = runs[0].complete && runs[1].complete && small->digest == huge->digest &&
-                 registers_equal(small->registers, huge->registers, true);
-
-    return alike ? PROBLEM_NONE : PROBLEM_DIVERGED;
-}
-
-// The first round takes the page faults and compares the memory, and is then overwritten.
-static ExperimentProblem time_rounds(const Trial *trial, InstalledPatch *sides[2],
-                                     uint64_t executions, CrossoverResult *result)
-{
-    Crossover crossover = { .slice_count = 1 };
-    ExperimentProblem problem = run_round(sides, executions, RUN_DIGEST, crossover.ns[0]);
-
-    while (!problem && crossover.round_count < CROSSOVER_MAX_ROUNDS &&
-           (crossover.round_count < LEAST_ROUNDS || clock_now_ns() < trial->deadline_ns))
-        problem = run_round(sides, executions, 0, crossover.ns[crossover.round_count++]);
-    if (!problem)
-        *result = crossover_judge(&crossover);
-    return problem;
-}
-
-static ExperimentProblem compare(const Trial *trial, InstalledPatch *installed, Maps *enlarged,
-                                 uint64_t executions, CrossoverResult *result)
-{
-    Snapshot snapshot = *trial->loaded->replay->snapshot;
-
-    snapshot.maps = enlarged;
-    g_autoptr(LoadedSnapshot) loaded = loaded_new(&snapshot, NULL);
-
-    if (!loaded)
-        return PROBLEM_SANDBOX_FAILED;
-    g_autoptr(InstalledPatch) other =
-        installed_new(loaded, trial->patch, passes, G_N_ELEMENTS(passes));
-
-    return time_rounds(trial, (InstalledPatch *[]){ installed, other }, executions, result);
-}
-
 ExperimentProblem trial_huge_pages(const Trial *trial, Reading *reading)
 {
-    g_autoptr(InstalledPatch) installed =
-        installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
-    const Maps *maps = trial->loaded->replay->snapshot->maps;
-    g_autofree MapsEntry *entries = g_memdup2(maps->entries, maps->count * sizeof *entries);
-    TrialBounds bounds = { PROBES, LOADED_STREAM_BYTES / trial->patch->stride, LEAST_SPAN_NS };
+    g_autoptr(InstalledPatch) original = sides_install(trial->loaded, trial->patch);
+    Snapshot snapshot = *trial->loaded->replay->snapshot;
+    g_autofree MapsEntry *entries =
+        g_memdup2(snapshot.maps->entries, snapshot.maps->count * sizeof *entries);
+    Maps enlarged = { entries, .count = snapshot.maps->count };
     uint64_t executions = 0;
-    CrossoverResult result = { 0 };
-    ExperimentProblem problem =
-        trial_count_executions(installed, bounds, &executions) ?: choose_mappings(installed, executions, entries)
-            ?: compare(trial, installed, &(Maps){ entries, .count = maps->count }, executions, &result);
+    ExperimentProblem problem = sides_count_executions(original, &executions)
+                                    ?: choose_mappings(original, executions, entries);
 
-    return problem ?: trial_read(trial, result, executions, reading);
+    if (problem)
+        return problem;
+    snapshot.maps = &enlarged;
+    g_autoptr(LoadedSnapshot) changed = loaded_new(&snapshot, NULL);
+
+    return changed ? sides_compare(trial, original, changed, executions, reading)
+                   : PROBLEM_SANDBOX_FAILED;
 }

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t executions;
     ReplayRun reference;
     size_t slice_count;
+    size_t calm_rounds;
     bool disturbed;  // in this round
     double empty_ns; // what it takes to start and stop a slice
 } AbRun;
@@ -137,8 +138,18 @@ static ExperimentProblem add_round(AbRun *ab, uint32_t flags, Crossover *crossov
     ab->disturbed = false;
     ExperimentProblem problem = run_slices(ab, flags, 0, ns) ?: run_slices(ab, flags, 1, ns);
 
+    ab->calm_rounds += !ab->disturbed;
     crossover->round_count += !ab->disturbed || crossover->round_count < CROSSOVER_MAX_ROUNDS / 2;
     return problem;
+}
+
+static bool has_enough(const AbRun *ab, const Crossover *crossover, uint64_t deadline_ns)
+{
+    if (crossover->round_count < LEAST_ROUNDS)
+        return false;
+    return crossover->round_count == CROSSOVER_MAX_ROUNDS || clock_now_ns() >= deadline_ns ||
+           (ab->calm_rounds >= MAX(LEAST_ROUNDS, crossover->round_count / 2) &&
+            crossover_judge(crossover).error <= CROSSOVER_SMALL_ERROR);
 }
 
 static ExperimentProblem time_rounds(AbRun *ab, uint32_t flags, uint64_t deadline_ns,
@@ -146,13 +157,13 @@ static ExperimentProblem time_rounds(AbRun *ab, uint32_t flags, uint64_t deadlin
 {
     Crossover crossover = { .slice_count = ab->slice_count };
 
-    do {
+    ab->calm_rounds = 0;
+    while (!has_enough(ab, &crossover, deadline_ns)) {
         ExperimentProblem problem = add_round(ab, flags, &crossover);
 
         if (problem)
             return problem;
-    } while (crossover.round_count < LEAST_ROUNDS ||
-             (crossover.round_count < CROSSOVER_MAX_ROUNDS && clock_now_ns() < deadline_ns));
+    }
     for (size_t i = 0; i < crossover.round_count; i++)
         settle_round(ab, crossover.ns[i]);
     *result = crossover_judge(&crossover);

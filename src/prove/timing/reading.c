@@ -13,6 +13,11 @@
 // Unrolling alone changes the time of a loop by up to this part.
 #define UNACCOUNTED_PART 0.3
 
+// How far the planted programs' real fixes are from the measured saving, four times in five: this
+// part of it, up to so much of the run.
+#define VARIANT_ERROR_PART 0.15
+#define MOST_VARIANT_ERROR 0.09
+
 static double square(double value)
 {
     return value * value;
@@ -123,4 +128,13 @@ Saving reading_extrapolate(const GArray *readings, double run_scope, double run_
     Saving cold = extrapolate(evicted, run_scope, run_scope_error);
 
     return (Saving){ fmin(warm.low, cold.low), fmax(warm.high, cold.high) };
+}
+
+Saving reading_widen(Saving saving)
+{
+    double middle = (saving.low + saving.high) / 2;
+    double margin =
+        hypot(saving.high - middle, fmin(VARIANT_ERROR_PART * middle, MOST_VARIANT_ERROR));
+
+    return (Saving){ fmax(middle - margin, 0), fmin(middle + margin, 1) };
 }

@@ -47,3 +47,5 @@ bool reading_heed_checks(Reading *reading, double baseline, LinearChecks checks)
 Reading reading_of_stretches(const GArray *timings, double scope, double scope_error);
 // `readings` holds one Reading or more. The result spans two standard errors either way.
 Saving reading_extrapolate(const GArray *readings, double run_scope, double run_scope_error);
+// Adds the error that comes from a variant not being the real fix.
+Saving reading_widen(Saving saving);

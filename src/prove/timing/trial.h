@@ -15,9 +15,10 @@ typedef struct {
     LoadedSnapshot *loaded;
     Patch *patch;
     Scope *scope;
-    uint64_t bias;        // of the scope's object
-    uint64_t deadline_ns; // it takes a few more runs than fit if it must
-    bool misses;          // the variant is against cache misses, so the caches' state matters
+    uint64_t bias;         // of the scope's object
+    uint64_t deadline_ns;  // it takes a few more runs than fit if it must
+    bool misses;           // the variant is against cache misses, so the caches' state matters
+    uint64_t runtime_addr; // of the candidate
 } Trial;
 
 // Each returns PROBLEM_NONE, or else why there is no reading.
@@ -27,6 +28,9 @@ ExperimentProblem trial_patched(const Trial *trial, Reading *reading);
 // With a patch of VARIANT_SAME. Loads the snapshot again, with the mappings that the instructions
 // access on huge pages, and times the two replays in turn.
 ExperimentProblem trial_huge_pages(const Trial *trial, Reading *reading);
+// For a PLT stub, or a call to one. Loads the snapshot again, makes the scope's calls skip their
+// stubs, and times the two replays in turn. It makes its own patch.
+ExperimentProblem trial_direct_calls(const Trial *trial, Reading *reading);
 // For branches, with a patch of VARIANT_SAME. Short stretches are replayed until the predictor has
 // learnt them, and compared with a copy of the code that meets each stretch for the first time.
 // That speeds up the branches around it too. With `by_landing`, only the time that lands in the

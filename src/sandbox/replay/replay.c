@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "sandbox/replay/frozen_clock.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -134,6 +135,23 @@ static void load_mapping(Replay *replay, size_t mapping)
         seal(replay, entry, start, end_with_growth(snapshot->maps, mapping));
 }
 
+static void load_inputs(Replay *replay)
+{
+    const Snapshot *snapshot = replay->snapshot;
+
+    for (guint i = 0; i < snapshot->inputs->len; i++) {
+        const InputFile *file = &g_array_index(snapshot->inputs, InputFile, i);
+        uint64_t start =
+            snapshot->placement.base_addr + REPLAY_INPUT_OFFSET + i * REPLAY_INPUT_BYTES;
+        gsize size;
+        const uint8_t *bytes = g_bytes_get_data(file->ahead, &size);
+
+        replay_map(replay, start, REPLAY_INPUT_BYTES, false);
+        replay_write(replay, start, bytes, size);
+        replay->shared->inputs[i] = (ReplayInput){ file->fd, (uint32_t)size };
+    }
+}
+
 static bool has_room(const Snapshot *snapshot, GError **error)
 {
     uint64_t base_addr = snapshot->placement.base_addr;
@@ -164,6 +182,8 @@ Replay *replay_new(const Snapshot *snapshot, GError **error)
                         .least_probe_ticks = UINT64_MAX };
     for (size_t i = 0; i < snapshot->maps->count; i++)
         load_mapping(replay, i);
+    load_inputs(replay);
+    frozen_clock_install(replay);
     if (!replay->failure)
         return g_steal_pointer(&replay);
     g_propagate_error(error, g_steal_pointer(&replay->failure));

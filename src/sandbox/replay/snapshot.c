@@ -195,6 +195,33 @@ static void copy_memory(Snapshot *snapshot, const Snapshot *previous, uint64_t d
     g_array_sort(snapshot->entries, by_address);
 }
 
+static uint64_t input_bytes(const Snapshot *snapshot)
+{
+    uint64_t size = 0;
+
+    for (guint i = 0; i < snapshot->inputs->len; i++)
+        size += g_bytes_get_size(g_array_index(snapshot->inputs, InputFile, i).ahead);
+    return size;
+}
+
+static void keep_inputs(Snapshot *snapshot)
+{
+    PageBudget *budget = snapshot->budget;
+
+    snapshot->inputs = input_files_of(snapshot->state.tid);
+    if (budget->used_bytes + input_bytes(snapshot) > budget->limit_bytes)
+        g_array_set_size(snapshot->inputs, 0);
+    budget->used_bytes += input_bytes(snapshot);
+}
+
+static void read_clocks(Snapshot *snapshot)
+{
+    for (clockid_t id = 0; id < SNAPSHOT_CLOCKS; id++) {
+        if (id != CLOCK_PROCESS_CPUTIME_ID && id != CLOCK_THREAD_CPUTIME_ID)
+            clock_gettime(id, &snapshot->clocks[id]);
+    }
+}
+
 Snapshot *snapshot_take(const ThreadState *state, const Snapshot *previous, PageBudget *budget,
                         uint64_t deadline_ns, GError **error)
 {
@@ -211,7 +238,9 @@ Snapshot *snapshot_take(const ThreadState *state, const Snapshot *previous, Page
     snapshot->maps = g_steal_pointer(&maps);
     snapshot->entries = g_array_new(false, false, sizeof(PageEntry));
     snapshot->budget = budget;
+    read_clocks(snapshot);
     copy_memory(snapshot, previous, deadline_ns);
+    keep_inputs(snapshot);
     return snapshot;
 }
 
@@ -226,6 +255,8 @@ void snapshot_free(Snapshot *snapshot)
             g_free(page);
         }
     }
+    snapshot->budget->used_bytes -= input_bytes(snapshot);
+    g_array_unref(snapshot->inputs);
     g_array_unref(snapshot->entries);
     g_free(snapshot->whole);
     maps_free(snapshot->maps);

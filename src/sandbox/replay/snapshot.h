@@ -3,7 +3,10 @@
 #pragma once
 
 #include "sandbox/placement.h"
+#include "sandbox/replay/input.h"
 #include "target/thread_state.h"
+
+#include <time.h>
 
 // Snapshots of one process share the pages that did not change between them.
 typedef struct {
@@ -20,13 +23,17 @@ typedef struct {
     uint64_t used_bytes, limit_bytes; // of all the snapshots that count against it
 } PageBudget;
 
+#define SNAPSHOT_CLOCKS 16 // the kernel's MAX_CLOCKS
+
 typedef struct {
     ThreadState state;
+    struct timespec clocks[SNAPSHOT_CLOCKS]; // by clockid_t, when it was taken; 0 for CPU time
     Placement placement;
     Maps *maps;
     bool *whole;     // by mapping: those of its pages that have no entry hold zeros
     GArray *entries; // PageEntry, by address
     bool cut_short;  // time or the budget ran out, so the largest mappings are incomplete
+    GArray *inputs;  // InputFile
     PageBudget *budget;
 } Snapshot;
 

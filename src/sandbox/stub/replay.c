@@ -2,6 +2,7 @@
 #include "sandbox/stub/stub.h"
 
 #include <asm/prctl.h>
+#include <cpuid.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -9,6 +10,7 @@
 #define LINE_BYTES 64
 #define LINEAR_REPEATS 16
 #define PROBE_TRIPS 256
+#define RECENT_LINES 32768 // that are not evicted twice; a table of 2 MiB has no more
 #define ADDRESS_MASK (UINT64_MAX >> 8)
 // Parts of an XSAVE area, in words: the x87 and SSE registers, and all that follows the header.
 enum { LEGACY_FIRST_WORD = 4, LEGACY_END_WORD = 52, EXTENDED_FIRST_WORD = 72 };
@@ -22,10 +24,26 @@ static uint64_t logged_access(uint64_t index)
     return *(const uint64_t *)(log->runtime_addr + index * log->stride);
 }
 
+// On Intel's cores one clflush waits for the last, which takes ten times as long as the replay.
 static void evict_logged_lines(void)
 {
-    for (uint64_t i = 0; i < STUB_REPLAY_SHARED->access_log.count; i++)
-        __asm__ volatile("clflush (%0)" : : "r"(logged_access(i) & ADDRESS_MASK));
+    static uint64_t evicted[RECENT_LINES];
+    unsigned features = 0, unused;
+
+    __get_cpuid_count(7, 0, &unused, &features, &unused, &unused);
+    memset(evicted, 0, sizeof evicted);
+    for (uint64_t i = 0; i < STUB_REPLAY_SHARED->access_log.count; i++) {
+        uint64_t line_addr = logged_access(i) & ADDRESS_MASK & -(uint64_t)LINE_BYTES;
+        uint64_t *recent = &evicted[line_addr / LINE_BYTES % RECENT_LINES];
+
+        if (*recent == line_addr)
+            continue;
+        *recent = line_addr;
+        if (features & bit_CLFLUSHOPT)
+            __asm__ volatile("clflushopt (%0)" : : "r"(line_addr));
+        else
+            __asm__ volatile("clflush (%0)" : : "r"(line_addr));
+    }
     __asm__ volatile("mfence" : : : "memory");
 }
 
@@ -49,6 +67,7 @@ static uint64_t digest(void)
 static void start_afresh(const ReplayRun *run)
 {
     undo_rewind();
+    input_rewind();
     if (run->flags & RUN_EVICT)
         evict_logged_lines();
     STUB_SHARED->registers = STUB_REPLAY_SHARED->start;
@@ -187,6 +206,7 @@ void stub_replay(void)
         break;
     case REPLAY_ADVANCE:
         memcpy(STUB_SHARED->xstate, last_xstate, sizeof last_xstate);
+        input_advance();
         undo_forget();
         break;
     }

@@ -78,6 +78,12 @@ void watch_begin(ReplayRun *run);
 void watch_end(ReplayRun *run);
 void watch_signal(int number, siginfo_t *info, void *context);
 
+// input.c
+bool input_read(int fd, uint64_t buffer_addr, uint64_t size);
+void input_rewind(void);
+// Later runs start where the last one ended.
+void input_advance(void);
+
 // undo.c
 void undo_init(void);
 // Saves the page and makes it writable. Returns false if it is not to be written, or is one too

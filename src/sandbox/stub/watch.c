@@ -117,14 +117,16 @@ static void end_run(int number, const siginfo_t *info, greg_t *saved, uint64_t e
 
 // Calls that only give memory back, move the heap's end, write output or wake other threads are
 // said to succeed, and do nothing. Without that, few windows of a program that allocates would last
-// a millisecond.
+// a millisecond. A read gets the file's real bytes.
 static bool pretend_call(const siginfo_t *info, greg_t *saved)
 {
     if (info->si_arch != AUDIT_ARCH_X86_64)
         return false;
     if (info->si_syscall == SYS_brk && saved[REG_RDI])
         saved[REG_RAX] = saved[REG_RDI];
-    else if (info->si_syscall == SYS_write || info->si_syscall == SYS_pwrite64)
+    else if (info->si_syscall == SYS_write || info->si_syscall == SYS_pwrite64 ||
+             (info->si_syscall == SYS_read &&
+              input_read((int)saved[REG_RDI], (uint64_t)saved[REG_RSI], (uint64_t)saved[REG_RDX])))
         saved[REG_RAX] = saved[REG_RDX];
     else if (info->si_syscall == SYS_munmap || info->si_syscall == SYS_madvise ||
              (info->si_syscall == SYS_futex && (saved[REG_RSI] & FUTEX_CMD_MASK) == FUTEX_WAKE))
@@ -190,4 +192,8 @@ void watch_signal(int number, siginfo_t *info, void *context)
         on_step(info, saved);
     else
         on_signal(number, info, saved);
+    // A fault in input_read() ends the run from inside another handler, which had blocked the
+    // timer.
+    if (!state.run)
+        ((ucontext_t *)context)->uc_sigmask.__val[0] &= ~(UINT64_C(1) << (SIGALRM - 1));
 }

@@ -96,6 +96,8 @@ static json_object *saving_json(const Experiment *experiment)
     json_put(json, "low", json_number(experiment->low));
     json_put(json, "high", json_number(experiment->high));
     json_put(json, "variant", json_text(experiment_variant(experiment)));
+    json_put(json, "loop_share",
+             experiment->loop_share > 0 ? json_number(experiment->loop_share) : NULL);
     json_put(json, "windows", json_count(experiment->windows));
     json_put(json, "executions", json_count(experiment->executions));
     return json;

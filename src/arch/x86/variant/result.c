@@ -125,6 +125,33 @@ void cut_vary(const VariantSite *site)
         transfer_results(site, false);
 }
 
+// For cpuid, rdtscp, pause and repne scas: the fix is not to run them. They have up to four
+// results.
+unsigned skip_record_bytes(const VariantSite *site)
+{
+    const Insn *facts = &site->facts;
+    unsigned count = (unsigned)__builtin_popcountll(outputs(site));
+    bool avoidable = facts->op == OP_STRING || facts->meaning == MEANS_VM_EXIT ||
+                     facts->meaning == MEANS_READ_CLOCK || facts->meaning == MEANS_SPIN_HINT;
+
+    if (!avoidable || site->insn->kind != BLOCK_PLAIN || facts->stores || outputs(site) & ~GPRS ||
+        count > 4)
+        return 0;
+    return count > 2 ? 32 : 16;
+}
+
+void skip_vary(const VariantSite *site)
+{
+    transfer_results(site, false);
+}
+
+// Its results may differ from one run to the next, so the baseline takes the recorded ones too.
+void skip_burden(const VariantSite *site)
+{
+    site->keep(site->context);
+    transfer_results(site, false);
+}
+
 // The dependences that it keeps must lie within one register file.
 unsigned cheap_record_bytes(const VariantSite *site)
 {

@@ -58,3 +58,6 @@ void cut_record(const VariantSite *site);
 void cut_vary(const VariantSite *site);
 unsigned single_record_bytes(const VariantSite *site);
 void single_burden(const VariantSite *site);
+unsigned skip_record_bytes(const VariantSite *site);
+void skip_vary(const VariantSite *site);
+void skip_burden(const VariantSite *site);

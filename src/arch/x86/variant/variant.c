@@ -28,6 +28,7 @@ static const VariantInfo variants[VARIANT_COUNT] = {
     [VARIANT_SINGLE] = { single_record_bytes, keep, keep, .burden = single_burden },
     [VARIANT_UNLOCK] = { unlock_record_bytes, keep, .vary = unlock_vary },
     [VARIANT_COPY] = { copy_record_bytes, copy_record, copy_vary, .burden = copy_burden },
+    [VARIANT_SKIP] = { skip_record_bytes, cut_record, skip_vary, skip_burden, .drops_flags = true },
 };
 
 unsigned variant_record_bytes(VariantKind kind, const uint8_t *bytes, size_t size)

@@ -17,6 +17,7 @@ typedef enum {
     VARIANT_SINGLE,   // no change, but the baseline pays for the one-cycle instruction twice
     VARIANT_UNLOCK,   // no lock or fence
     VARIANT_COPY,     // a rep movsb reads from elsewhere, so that its ranges do not overlap
+    VARIANT_SKIP,     // it does not run, and its results come from the stream
     VARIANT_COUNT,
 } VariantKind;
 

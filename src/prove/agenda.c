@@ -1,0 +1,299 @@
+#include "prove/agenda.h"
+
+#include "analysis/explain/saving.h"
+#include "prove/plan/location.h"
+#include "report/hotspot.h"
+
+// As many as the text report shows.
+#define LEADING_FINDINGS 5
+// No experiment resolves less than this.
+#define LEAST_SHARE 0.005
+// Each takes a second or two. A smaller share is not worth that.
+#define MOST_NEXT_SUSPECTS 4
+#define LEAST_UNEXPLAINED_SHARE 0.05
+
+static bool is_covered(const Agenda *agenda, SiteId site)
+{
+    for (guint i = 0; i < agenda->candidates->len; i++) {
+        if (candidate_covers(agenda->candidates->pdata[i], site))
+            return true;
+    }
+    return false;
+}
+
+static int advancing_last(const void *a, const void *b)
+{
+    return series_advances(*(Series *const *)a) - series_advances(*(Series *const *)b);
+}
+
+// Returns why no remedy suits it.
+static ExperimentProblem add_candidate(Agenda *agenda, Candidate *candidate)
+{
+    g_autoptr(GPtrArray) remedies = g_ptr_array_new();
+    ExperimentProblem problem = remedy_choose(candidate, remedies);
+
+    g_ptr_array_add(agenda->candidates, candidate);
+    for (guint i = 0; i < remedies->len; i++)
+        g_ptr_array_add(agenda->series, series_new(candidate, remedies->pdata[i]));
+    g_ptr_array_sort(agenda->series, advancing_last);
+    return problem;
+}
+
+static void add_site(Agenda *agenda, SiteId site, const char *location)
+{
+    ExperimentProblem problem =
+        add_candidate(agenda, candidate_new(agenda->report, agenda->loops, site, location));
+
+    if (problem)
+        profile_add_experiment(agenda->profile, (Experiment){ site, location, .problem = problem });
+}
+
+static void add_location(Agenda *agenda, const char *location)
+{
+    g_autoptr(GError) error = NULL;
+    SiteId site = location_find(agenda->report, location, &error);
+
+    if (site == NO_ID)
+        profile_warn(agenda->profile, "Nothing was tested at %s: %s.", location, error->message);
+    else
+        add_site(agenda, site, location);
+}
+
+static void add_finding(Agenda *agenda, const Finding *finding)
+{
+    if (finding->share >= LEAST_SHARE && !is_covered(agenda, finding_culprit(finding)))
+        add_site(agenda, finding_culprit(finding), NULL);
+}
+
+// The two lists are mostly the same. A line can also lead with many small findings.
+static void add_leading(Agenda *agenda)
+{
+    const Report *report = agenda->report;
+
+    for (guint i = 0; i < MIN(report->hotspots->len, LEADING_FINDINGS); i++)
+        add_finding(agenda, hotspot_main_finding(report, report->hotspots->pdata[i]));
+    for (guint i = 0; i < MIN(report->findings->len, LEADING_FINDINGS); i++)
+        add_finding(agenda, report->findings->pdata[i]);
+}
+
+Agenda *agenda_new(Profile *profile, const Report *report, bool leading, char **locations)
+{
+    Agenda *agenda = g_new(Agenda, 1);
+    Routines *routines = routines_new(profile);
+
+    *agenda = (Agenda){ profile,
+                        report,
+                        routines,
+                        loops_find(profile, routines),
+                        g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free),
+                        g_ptr_array_new_with_free_func((GDestroyNotify)series_free),
+                        g_hash_table_new(NULL, NULL) };
+    for (char **location = locations; location && *location; location++)
+        add_location(agenda, *location);
+    if (leading)
+        add_leading(agenda);
+    return agenda;
+}
+
+void agenda_free(Agenda *agenda)
+{
+    g_hash_table_unref(agenda->followed);
+    g_ptr_array_unref(agenda->series);
+    g_ptr_array_unref(agenda->candidates);
+    loops_free(agenda->loops);
+    routines_free(agenda->routines);
+    g_free(agenda);
+}
+
+static bool is_done(const Agenda *agenda, const Candidate *candidate)
+{
+    for (guint i = 0; i < agenda->series->len; i++) {
+        const Series *series = agenda->series->pdata[i];
+
+        if (series->candidate == candidate && !series_is_done(series))
+            return false;
+    }
+    return true;
+}
+
+// `saved` may be NULL. It gets the upper end of the largest saving.
+static SavingVerdict verdict_on(const Agenda *agenda, const Candidate *candidate, double *saved)
+{
+    g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < agenda->series->len; i++) {
+        const Series *series = agenda->series->pdata[i];
+        Experiment result = series_result(series);
+
+        if (series->candidate == candidate)
+            g_ptr_array_add(results, g_memdup2(&result, sizeof result));
+    }
+    const Experiment *decisive = NULL;
+    SavingVerdict verdict = saving_judge(
+        results, saving_bar(agenda->report, candidate->finding, candidate->site), &decisive);
+
+    if (saved && decisive)
+        *saved = decisive->high;
+    return verdict;
+}
+
+static double freed_around(const Agenda *agenda, const Candidate *candidate)
+{
+    double freed = 0, saved = 0;
+
+    for (guint i = 0; i < agenda->candidates->len; i++) {
+        const Candidate *other = agenda->candidates->pdata[i];
+
+        if (other != candidate && candidate_surrounds(candidate, other->site) &&
+            verdict_on(agenda, other, &saved) != SAVING_UNKNOWN)
+            freed += MAX(candidate_blame(other) - saved, 0);
+    }
+    return freed;
+}
+
+static bool is_outdone(const Agenda *agenda, const Series *series)
+{
+    Experiment own = series_result(series);
+
+    for (guint i = 0; own.windows && i < agenda->series->len; i++) {
+        const Series *other = agenda->series->pdata[i];
+        Experiment result = series_result(other);
+
+        if (other->candidate == series->candidate && !result.problem && result.low > own.high)
+            return true;
+    }
+    return false;
+}
+
+static void share_results(Agenda *agenda)
+{
+    for (guint i = 0; i < agenda->series->len; i++) {
+        Series *series = agenda->series->pdata[i];
+
+        series->freed_share = freed_around(agenda, series->candidate);
+        series->outdone = is_outdone(agenda, series);
+    }
+}
+
+// Whether the time that it seemed to hold still lacks a culprit: all of its loop has been heard,
+// and nothing there saves more than it was blamed for.
+static bool leaves_time_unexplained(const Agenda *agenda, const Candidate *acquitted)
+{
+    for (guint i = 0; i < agenda->series->len; i++) {
+        const Series *series = agenda->series->pdata[i];
+        Experiment result = series_result(series);
+
+        if (!candidate_surrounds(acquitted, series->candidate->site))
+            continue;
+        if (!series_is_done(series) ||
+            (!result.problem &&
+             result.low > candidate_blame(series->candidate) + LEAST_UNEXPLAINED_SHARE))
+            return false;
+    }
+    return acquitted->is_next_suspect || candidate_blame(acquitted) >= LEAST_UNEXPLAINED_SHARE;
+}
+
+static bool can_be_slow(const Agenda *agenda, SiteId site)
+{
+    Insn insn;
+
+    return profile_decode(agenda->profile, site, &insn) &&
+           (insn.has_memory ? insn.loads || insn.stores
+                            : insn.op > OP_BRANCH || insn.flow == FLOW_CONDITIONAL);
+}
+
+// Only code that the samples or the traces show to run can be the one.
+static SiteId next_suspect(const Agenda *agenda, const Candidate *acquitted)
+{
+    const GArray *instructions = agenda->report->instructions;
+    SiteId best = NO_ID;
+    double best_score = 0;
+
+    for (guint i = 0; i < instructions->len; i++) {
+        SiteId site = g_array_index(instructions, Blamed, i).site;
+        double score = candidate_surrounds(acquitted, site) && can_be_slow(agenda, site)
+                           ? location_suspicion(agenda->report, site)
+                           : 0;
+
+        if (score > best_score && !is_covered(agenda, site)) {
+            best = site;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+// Those that no remedy suits are passed over.
+static void follow_up(Agenda *agenda, const Candidate *acquitted)
+{
+    g_hash_table_add(agenda->followed, (void *)acquitted);
+    for (int tries = 0; tries < MOST_NEXT_SUSPECTS; tries++) {
+        SiteId site = next_suspect(agenda, acquitted);
+
+        if (site == NO_ID)
+            return;
+        Candidate *candidate = candidate_new(agenda->report, agenda->loops, site, NULL);
+
+        candidate->is_next_suspect = true;
+        if (!add_candidate(agenda, candidate))
+            return;
+    }
+}
+
+void agenda_review(Agenda *agenda)
+{
+    share_results(agenda);
+    for (guint i = 0;
+         i < agenda->candidates->len && g_hash_table_size(agenda->followed) < MOST_NEXT_SUSPECTS;
+         i++) {
+        const Candidate *candidate = agenda->candidates->pdata[i];
+
+        if (!candidate->location && !g_hash_table_contains(agenda->followed, candidate) &&
+            leaves_time_unexplained(agenda, candidate) &&
+            verdict_on(agenda, candidate, NULL) == SAVING_ACQUITTED)
+            follow_up(agenda, candidate);
+    }
+}
+
+unsigned agenda_readings_wanted(const Agenda *agenda)
+{
+    unsigned count = 0;
+
+    for (guint i = 0; i < agenda->series->len; i++) {
+        const Series *series = agenda->series->pdata[i];
+
+        count += series_is_done(series) ? 0 : series->most_readings - series->readings->len;
+    }
+    return count;
+}
+
+unsigned agenda_candidates_done(const Agenda *agenda)
+{
+    unsigned count = 0;
+
+    for (guint i = 0; i < agenda->candidates->len; i++)
+        count += is_done(agenda, agenda->candidates->pdata[i]);
+    return count;
+}
+
+// Nobody asked about a next suspect, so it is mentioned only if it is confirmed or had blame.
+static bool is_worth_keeping(const Agenda *agenda, const Candidate *candidate)
+{
+    return !candidate->is_next_suspect || candidate_blame(candidate) >= LEAST_SHARE ||
+           verdict_on(agenda, candidate, NULL) == SAVING_CONFIRMED;
+}
+
+void agenda_finish(Agenda *agenda, ExperimentProblem failure, const char *detail)
+{
+    for (guint i = 0; i < agenda->series->len; i++) {
+        Series *series = agenda->series->pdata[i];
+
+        if (!series_is_done(series))
+            series->problem = series->problem ?: failure;
+        Experiment result = series_result(series);
+
+        result.detail = result.problem == PROBLEM_OTHER ? detail : NULL;
+        if (is_worth_keeping(agenda, series->candidate))
+            profile_add_experiment(agenda->profile, result);
+    }
+}
