@@ -9,12 +9,14 @@
 #define LEAST_READINGS 2
 #define MOST_READINGS 4
 // Snapshots that it may try for each reading, since some do not reach the instruction.
-#define TRIES_PER_READING 6
-// A finding with less than this part of the first one's share is not worth so much time.
-#define MINOR_PART 0.15
-#define MINOR_READINGS 1
+#define TRIES_PER_READING 4
+// Precision is counted in points of the run, so a small finding needs less of it: one reading for each
+// so much of the run that it holds.
+#define SHARE_PER_READING 0.025
+// Beside one that is so many times larger, a finding gets only one reading.
+#define MINOR_FACTOR 7
 #define FEW_SAMPLES 20     // under a millisecond
-#define MOST_DIVERGENCES 2 // beyond its readings; one may be bad luck
+#define MOST_FAILURES 3 // beyond its readings; the first may be bad luck
 // A snapshot is of use if it spends at least this part of the run's share in the scope.
 #define LEAST_PRESENCE 0.33
 // A range is narrow enough within this part of its upper end, or within so much of the run.
@@ -26,11 +28,15 @@
 #define MOST_MISS_FACTOR 2
 #define MISS_SLACK 0.02
 
-static bool is_minor(const Candidate *candidate)
+static unsigned readings_deserved(const Candidate *candidate)
 {
-    return !candidate->location && !candidate->is_next_suspect &&
-           candidate_blame(candidate) <
-               MINOR_PART * ((const Finding *)candidate->report->findings->pdata[0])->share;
+    if (candidate->location || candidate->is_next_suspect)
+        return MOST_READINGS;
+    double share = candidate_blame(candidate);
+
+    if (MINOR_FACTOR * share < ((const Finding *)candidate->report->findings->pdata[0])->share)
+        return 1;
+    return (unsigned)CLAMP(ceil(share / SHARE_PER_READING), LEAST_READINGS, MOST_READINGS);
 }
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy)
@@ -38,7 +44,7 @@ Series *series_new(const Candidate *candidate, const Remedy *remedy)
     Series *series = g_new(Series, 1);
 
     *series = (Series){ candidate, remedy, .readings = g_array_new(false, false, sizeof(Reading)) };
-    series->most_readings = is_minor(candidate) ? MINOR_READINGS : MOST_READINGS;
+    series->most_readings = readings_deserved(candidate);
     series->by_landing = remedy_is_by_landing(remedy, candidate);
     series->reference = remedy_reference(remedy, candidate);
     series->partial = remedy_is_partial(remedy, candidate);
@@ -81,7 +87,7 @@ bool series_is_done(const Series *series)
 {
     if (series->outdone || series->readings->len + series->too_tight >= series->most_readings ||
         series->tries >= TRIES_PER_READING * series->most_readings ||
-        series->divergences >= MOST_DIVERGENCES + series->readings->len)
+        series->failures >= MOST_FAILURES + series->readings->len)
         return true;
     if (series->readings->len < LEAST_READINGS)
         return false;
@@ -106,9 +112,10 @@ static void note_problem(Series *series, ExperimentProblem problem)
 {
     bool diverged = problem == PROBLEM_DIVERGED || problem == PROBLEM_UNREPEATABLE;
 
-    if (diverged || !series->divergences)
+    if (diverged || !series->diverged)
         series->problem = problem;
-    series->divergences += diverged;
+    series->diverged |= diverged;
+    series->failures += problem != PROBLEM_TOO_FEW;
     series->too_tight += problem == PROBLEM_TOO_TIGHT;
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     // Of the snapshots that lacked the candidate: how many more ended early than did not, and why.
     int excess_of_short;
     ExperimentProblem short_ending;
-    unsigned most_readings, tries, divergences;
+    unsigned most_readings, tries, failures;
+    bool diverged;
     unsigned too_tight; // snapshots that gave PROBLEM_TOO_TIGHT
     // The share of the run that was blamed on other instructions of its loop, beyond what they
     // save.

@@ -125,9 +125,9 @@ static void test_an_acquitted_instruction_gives_its_blame_to_the_one_that_saves(
 
     g_assert_cmpuint(finding_culprit(first), ==, LOAD);
     g_assert_cmpint(first->cause, ==, CAUSE_CACHE_MISS);
-    g_assert_cmpfloat_with_epsilon(first->share, 0.3, 1e-9);
+    g_assert_cmpfloat_with_epsilon(first->share, 0.25, 1e-9);
     g_assert_nonnull(first->advice);
-    g_assert_true(second->acquitted && second->share <= 0.7 + 1e-9);
+    g_assert_true(second->acquitted && second->share <= 0.75 + 1e-9);
     assert_shares_add_up(report);
 }
 

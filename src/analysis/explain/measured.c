@@ -28,9 +28,10 @@ static double saved_by(const Finding *finding)
     return (finding->saving->low + finding->saving->high) / 2;
 }
 
+// A range that starts at zero neither acquits nor shows a saving.
 static bool is_confirmed(const Finding *finding)
 {
-    return finding->saving && !finding->acquitted;
+    return finding->saving && !finding->acquitted && finding->saving->low > 0;
 }
 
 static bool in_one_loop(const Profile *profile, const Loops *loops, SiteId one, SiteId other)
@@ -132,15 +133,16 @@ static void take_measured_cause(Finding *finding)
     finding->advice = g_strdup(explain_usual_advice(cause));
 }
 
+// It claims only what it surely saves: the largest of several noisy figures is usually too large.
 static void claim_blame(Report *report, const Loops *loops, guint index)
 {
     Finding *taker = finding_at(report, index);
 
-    if (saved_by(taker) > 2 * taker->share)
+    if (taker->saving->low > 2 * taker->share)
         take_measured_cause(taker);
     for (guint i = 0; i < report->findings->len; i++) {
         const Finding *giver = finding_at(report, i);
-        double share = MIN(saved_by(taker) - taker->share, surplus_of(giver));
+        double share = MIN(taker->saving->low - taker->share, surplus_of(giver));
 
         if (share >= LEAST_MOVED &&
             in_one_loop(report->profile, loops, finding_culprit(giver), finding_culprit(taker)))
@@ -202,7 +204,7 @@ static void set_ranks(Report *report, const GArray *confirmed)
 
         finding->weight = finding->acquitted ? MIN(finding->share, bar) : finding->share;
         if (is_confirmed(finding))
-            g_array_append_vals(places, &(double){ MAX(finding->share, saved_by(finding)) }, 1);
+            g_array_append_vals(places, &(double){ MAX(finding->share, finding->saving->low) }, 1);
     }
     g_array_sort(places, largest_first);
     for (guint i = 0; i < confirmed->len; i++)
