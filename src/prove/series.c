@@ -10,12 +10,12 @@
 #define MOST_READINGS 4
 // Snapshots that it may try for each reading, since some do not reach the instruction.
 #define TRIES_PER_READING 4
-// Precision is counted in points of the run, so a small finding needs less of it: one reading for each
-// so much of the run that it holds.
+// Precision is counted in points of the run, so a small finding needs less of it: one reading for
+// each so much of the run that it holds.
 #define SHARE_PER_READING 0.025
 // Beside one that is so many times larger, a finding gets only one reading.
 #define MINOR_FACTOR 7
-#define FEW_SAMPLES 20     // under a millisecond
+#define FEW_SAMPLES 20  // under a millisecond
 #define MOST_FAILURES 3 // beyond its readings; the first may be bad luck
 // A snapshot is of use if it spends at least this part of the run's share in the scope.
 #define LEAST_PRESENCE 0.33

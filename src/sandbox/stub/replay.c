@@ -27,11 +27,11 @@ static uint64_t logged_access(uint64_t index)
 // On Intel's cores one clflush waits for the last, which takes ten times as long as the replay.
 static void evict_logged_lines(void)
 {
-    static uint64_t evicted[RECENT_LINES];
+    uint64_t *evicted = (void *)STUB_REPLAY_SHARED->buffer; // which is idle during runs
     unsigned features = 0, unused;
 
     __get_cpuid_count(7, 0, &unused, &features, &unused, &unused);
-    memset(evicted, 0, sizeof evicted);
+    memset(evicted, 0, RECENT_LINES * sizeof *evicted);
     for (uint64_t i = 0; i < STUB_REPLAY_SHARED->access_log.count; i++) {
         uint64_t line_addr = logged_access(i) & ADDRESS_MASK & -(uint64_t)LINE_BYTES;
         uint64_t *recent = &evicted[line_addr / LINE_BYTES % RECENT_LINES];
