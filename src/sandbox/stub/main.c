@@ -143,6 +143,10 @@ static void relocate_self(void)
 
 void stub_main(void)
 {
+    // The shared memory would cover the stub's last variables, and runs would go wrong now and
+    // then.
+    if ((uint64_t)_end > STUB_BASE + STUB_SHARED_OFFSET)
+        quit();
     relocate_self();
     unmap_all_but_the_sandbox();
     map_shared_memory();

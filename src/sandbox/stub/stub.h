@@ -16,6 +16,7 @@
 // The linker's names for the first byte of the program, and for its dynamic section.
 extern char __ehdr_start[];
 extern const Elf64_Dyn _DYNAMIC[];
+extern const char _end[];
 
 #define STUB_BASE ((uint64_t)__ehdr_start)
 #define STUB_SHARED ((StubShared *)(STUB_BASE + STUB_SHARED_OFFSET))
