@@ -29,7 +29,7 @@ def running(command: Command) -> Iterator[subprocess.Popen[str]]:
 def attach(scratch: Path, sampler: str, mappings: int, threads: int) -> tuple[list[float], int]:
     """The stalls in milliseconds, as the server itself times them, and the number of samples."""
     data = scratch / "unskid.data"
-    with running([scratch / "stalls", mappings, threads, SECONDS + 1]) as server:
+    with running([scratch / "stalls", mappings, threads, SECONDS + 3]) as server:
         assert server.stdout
         server.stdout.readline()
         run(UNSKID, "record", "-o", data, "--sampler", sampler, "-p", server.pid,

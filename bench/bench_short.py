@@ -5,11 +5,15 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from bench.measure import ROOT, UNSKID, Command, check, cost_of, run, side_by_side
-from bench.workloads import WORKLOADS
+from bench.measure import ROOT, UNSKID, Command, check, run, side_by_side
 
 SHORT_RUN_S = 0.12
 ROUNDS = 5
+SHORT_RUNS: dict[str, Command] = {
+    "python3": ["/usr/bin/python3", "-c", "import time\n"
+                f"while time.process_time() < {SHORT_RUN_S}: sorted(map(str, range(9999)))"],
+    "perl": ["perl", "-e", f"until ((times)[0] >= {SHORT_RUN_S}) {{ $h{{$_}}++ for 1 .. 9999 }}"],
+}
 
 
 def check_tasks(scratch: Path, kind: str, count: int) -> bool:
@@ -24,10 +28,9 @@ def check_tasks(scratch: Path, kind: str, count: int) -> bool:
 
 def check_short_run(scratch: Path, name: str) -> list[bool]:
     data = scratch / "unskid.data"
-    command = WORKLOADS[name](0.05 * SHORT_RUN_S / cost_of(WORKLOADS[name](0.05)).wall_s)
     rates, windows = [], []
     for _ in range(ROUNDS):
-        run(UNSKID, "record", "-o", data, "--", *command)
+        run(UNSKID, "record", "-o", data, "--", *SHORT_RUNS[name])
         report = json.loads(run(UNSKID, "report", "--format", "json", data).stdout)
         runs = report["cpu_ns"] / 1e9 / SHORT_RUN_S
         rates.append(report["events"][0]["samples"] / runs)
@@ -41,4 +44,4 @@ def main() -> bool:
         scratch = Path(folder)
         run("gcc", "-O2", "-g", "-pthread", ROOT / "bench/inputs/tasks.c", "-o", scratch / "tasks")
         return all([check_tasks(scratch, "threads", 10000), check_tasks(scratch, "children", 5000),
-                    *check_short_run(scratch, "sqlite3"), *check_short_run(scratch, "python3")])
+                    *check_short_run(scratch, "perl"), *check_short_run(scratch, "python3")])

@@ -12,6 +12,11 @@
 
 #define LONGEST_SLEEP_NS (100 * NS_PER_MS)
 #define MOST_STOPS_AT_ONCE 256
+#define FIRST_POLL_SPACING_NS (2 * NS_PER_MS) // of idle threads, as it will be later
+// Each waking costs a pass over all threads, here and in wait4(), so many idle ones share one.
+#define MANY_IDLE_THREADS 64
+#define IDLE_BATCH_NS (16 * NS_PER_MS)
+#define MOST_IDLE_POLLS_AT_ONCE 8 // a stopped thread may be waiting meanwhile
 // Calls that are followed however fast they come: enough to see a program start, or a child ask to
 // be traced by a parent that was not known for a debugger.
 #define FIRST_CALLS_OF_PROGRAM 200
@@ -92,6 +97,8 @@ static bool seize_new_threads(Tracer *tracer, pid_t pid, bool may_trace, int *fa
 
         Tracee *tracee = tracer_add(tracer, pid, tid);
         watch_start(tracee);
+        if (!tracee->watch.busy_ns)
+            tracee->watch.next_ns = clock_now_ns() + i * FIRST_POLL_SPACING_NS;
         // Its calls can be followed only from a stop on.
         tracee->may_trace = may_trace;
         tracee->interrupted = may_trace && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
@@ -225,17 +232,24 @@ static void poll_all(Tracer *tracer, uint64_t now_ns)
                          .busy_threads = tracer->busy_threads,
                          .idle_threads = threads - MIN(threads, tracer->busy_threads),
                          .frugal = tracer->options.frugal };
+    unsigned idle_polls = 0;
     GHashTableIter each;
-    gpointer tracee;
+    gpointer value;
 
     tracer->next_poll_ns = now_ns + LONGEST_SLEEP_NS;
     tracer->busy_threads = 0;
     for (g_hash_table_iter_init(&each, tracer->tracees);
-         g_hash_table_iter_next(&each, NULL, &tracee);) {
-        uint64_t next_ns = watch_poll(&round, tracee);
+         g_hash_table_iter_next(&each, NULL, &value);) {
+        Tracee *tracee = value;
+        bool waits = tracee->watch.next_ns <= now_ns && !watch_is_busy(tracee, now_ns) &&
+                     ++idle_polls > MOST_IDLE_POLLS_AT_ONCE;
+        uint64_t next_ns = waits ? now_ns : watch_poll(&round, tracee);
+        bool busy = watch_is_busy(tracee, now_ns);
 
+        if (!waits && !busy && round.idle_threads > MANY_IDLE_THREADS)
+            next_ns = MAX(next_ns, now_ns + IDLE_BATCH_NS);
         tracer->next_poll_ns = MIN(tracer->next_poll_ns, next_ns);
-        tracer->busy_threads += watch_is_busy(tracee, now_ns);
+        tracer->busy_threads += busy;
     }
     tickers_set_load(tracer->tickers, MIN(tracer->busy_threads, tracer->options.cpu_count));
     if (!tracer->options.launched && !tracer_find(tracer, tracer->options.pid))

@@ -10,7 +10,7 @@
 #define RECENTLY_NS (12 * NS_PER_MS)
 // One thread looks at all the others, and a look takes some 20 us.
 #define BUSY_THREADS_AT_FULL_RATE 16
-#define IDLE_THREADS_AT_FULL_RATE 64
+#define IDLE_THREADS_AT_FULL_RATE 25
 #define BUSY_FOR_NS (100 * NS_PER_MS)
 // A stop takes some 10 us on hardware, but hundreds where waking an idle virtual CPU is slow.
 #define LATENCIES_BETWEEN_INTERRUPTS 100
@@ -20,7 +20,8 @@ void watch_start(Tracee *tracee)
     TaskUsage usage = { 0 };
 
     task_usage(tracee->tid, &usage);
-    tracee->watch = (Watch){ .faults = usage.faults,
+    tracee->watch = (Watch){ .busy_ns = usage.state == 'R' ? clock_now_ns() : 0,
+                             .faults = usage.faults,
                              .seen_cpu_ns = usage.user_ns + usage.kernel_ns,
                              .user_ns = usage.user_ns,
                              .kernel_ns = usage.kernel_ns };
@@ -175,6 +176,7 @@ static uint64_t poll_without_timer(const WatchRound *round, Tracee *tracee)
     if (cpu_ns > tracee->watch.seen_cpu_ns) {
         observer->used_cpu(observer->context, tracee->tid, cpu_ns - tracee->watch.seen_cpu_ns);
         tracee->watch.seen_cpu_ns = cpu_ns;
+        tracee->watch.busy_ns = round->now_ns;
     }
     if (usage.state != 'R') {
         if (!tracee->followed)
@@ -214,7 +216,8 @@ uint64_t watch_poll(const WatchRound *round, Tracee *tracee)
     if (wait_ns)
         watch->busy_ns = round->now_ns;
     else
-        wait_ns = CLAMP((round->now_ns - watch->busy_ns) / 8, POLL_NS, SLOWEST_POLL_NS);
+        wait_ns = CLAMP((round->now_ns - MIN(round->now_ns, watch->busy_ns)) / 8, POLL_NS,
+                        SLOWEST_POLL_NS);
     wait_ns *= 1 + (watch_is_busy(tracee, round->now_ns)
                         ? round->busy_threads / BUSY_THREADS_AT_FULL_RATE
                         : round->idle_threads / IDLE_THREADS_AT_FULL_RATE);
