@@ -120,8 +120,9 @@ def names_place(case: Case, entry: Entry) -> bool:
 def show_ranking(case: Case, title: str, entries: list[Entry]) -> Optional[int]:
     """Prints the leading entries, and returns the rank of the first that names the place."""
     for rank, entry in enumerate(entries[:LEADING], 1):
+        file, line = entry.chain[0]
         print(f"  {title if rank == 1 else '':8} {'*' if names_place(case, entry) else ' '} "
-              f"{entry.share:6.1%}  {'%s:%d' % tuple(entry.chain[0]):32} {entry.note}", flush=True)
+              f"{entry.share:6.1%}  {f'{file}:{line}':32} {entry.note}", flush=True)
     return next((rank for rank, entry in enumerate(entries, 1) if names_place(case, entry)), None)
 
 

@@ -231,5 +231,9 @@ class Chromium(Sums, Use, page.InChromium, SubjectCase, RecordingCase):
             ".filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent)"), [])
 
 
-class Firefox(Sums, Use, page.InFirefox, SubjectCase, RecordingCase):
-    pass
+class Firefox(Sums, page.InFirefox, SubjectCase, RecordingCase):
+    """It is slow to drive, so of the other tests it runs only those of layout and focus."""
+
+    threaded_profile = Use.threaded_profile
+    test_flame_graph = Use.test_the_flame_graph_divides_each_call_by_cause
+    test_large_function = Use.test_a_large_function_draws_only_what_is_in_sight_and_tab_leaves_it
