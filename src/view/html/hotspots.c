@@ -65,6 +65,8 @@ static json_object *hotspot_json(HtmlData *data, Slices *slices, guint index, bo
     json_put(json, "detail",
              json_text(place_source_text(view->profile, view_hotspot_place(view, hotspot))));
     json_put(json, "share", html_share(hotspot->share));
+    if (hotspot_has_culprit(hotspot))
+        json_put(json, "cause", json_count(hotspot_main_finding(view->report, hotspot)->cause));
     json_put(json, "ownSite", html_link(data, hotspot->level.site));
     if (has_card)
         json_put(json, "hotspot", card_json(data, hotspot));

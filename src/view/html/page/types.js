@@ -43,7 +43,7 @@
  * @property {?number} [key] Of a thread or a cause, as in a Slice.
  * @property {number} [number] Of a hotspot or a finding, as in the text report.
  * @property {string} [title] What takes the time, if there is more to say than the cause.
- * @property {number} [cause] Of a finding.
+ * @property {number} [cause] Of a finding, or of a hotspot's culprit.
  * @property {Caller[]} [callers] Of a finding. Their shares are fractions of it.
  * @property {FindingCard} [card] Of a leading finding.
  * @property {number} [ownSite] Of a hotspot: its instruction in the user's own code.
