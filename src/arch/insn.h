@@ -13,15 +13,16 @@
 
 // Registers as dependences see them: all the widths of a register have one number.
 enum {
-    INSN_REG_GPR = 0,          // the first of the general-purpose registers
-    INSN_REG_SYSCALL = 0,      // the one that holds a system call's number
-    INSN_REG_STACK = 4,        // the stack pointer
-    INSN_REG_FRAME = 5,        // the frame pointer, in code that keeps one
-    INSN_REG_VECTOR = 16,      // the first of the vector registers
-    INSN_REG_MASK = 48,        // the first of the registers that select a vector's lanes
-    INSN_REG_CARRY = 56,       // the carry flag
-    INSN_REG_FLAGS = 57,       // the other status flags
-    INSN_REG_FLOAT_STACK = 58, // a whole stack of floating-point registers
+    INSN_REG_GPR = 0,            // the first of the general-purpose registers
+    INSN_REG_SYSCALL = 0,        // the one that holds a system call's number
+    INSN_REG_THIRD_ARGUMENT = 2, // of a function or a system call
+    INSN_REG_STACK = 4,          // the stack pointer
+    INSN_REG_FRAME = 5,          // the frame pointer, in code that keeps one
+    INSN_REG_VECTOR = 16,        // the first of the vector registers
+    INSN_REG_MASK = 48,          // the first of the registers that select a vector's lanes
+    INSN_REG_CARRY = 56,         // the carry flag
+    INSN_REG_FLAGS = 57,         // the other status flags
+    INSN_REG_FLOAT_STACK = 58,   // a whole stack of floating-point registers
     INSN_REG_COUNT = 59,
     INSN_REG_PC = 62, // the address of the next instruction; only as InsnMemory.base
     INSN_REG_NONE = 63,
@@ -29,6 +30,7 @@ enum {
 typedef uint64_t RegSet; // bit n stands for register n
 
 #define INSN_VECTOR_REGS (((RegSet)1 << INSN_REG_MASK) - ((RegSet)1 << INSN_REG_VECTOR))
+#define INSN_FLAG_REGS ((RegSet)1 << INSN_REG_CARRY | (RegSet)1 << INSN_REG_FLAGS)
 // The registers that a called function must leave as it found them.
 #define INSN_CALLEE_SAVED_REGS ((RegSet)0xf038)
 
@@ -66,6 +68,7 @@ typedef enum __attribute__((packed)) {
     MEANS_NOTHING, // it only fills space
     MEANS_COPY,    // perhaps with sign extension
     MEANS_ZERO_EXTEND,
+    MEANS_SELECT,  // one of two values, by the flags
     MEANS_ADDRESS, // its result is the address of its memory operand
     MEANS_ADD,
     MEANS_SUBTRACT,
@@ -117,8 +120,9 @@ typedef struct {
     uint16_t access_size; // bytes, of one element for a string or gather; 0 without an access
     uint16_t operand_bits;
     uint16_t slow_cycles; // typical cost of OP_MICROCODE and OP_SERIALIZE
-    InsnMemory memory;    // if has_memory
-    int64_t immediate;    // the first one; for a direct branch, its distance from the next address
+    RegSet merges; // of `reads`: one that only supplies the bits that a narrow result leaves alone
+    InsnMemory memory; // if has_memory
+    int64_t immediate; // the first one; for a direct branch, its distance from the next address
 } Insn;
 
 typedef enum { SYNTAX_INTEL, SYNTAX_ATT } InsnSyntax;

@@ -36,6 +36,16 @@ static void test_a_partial_write_waits_for_the_register(void)
     g_assert_cmphex(DECODE("\xf2\x0f\x10\x03").reads, ==, 0);                  // movsd xmm0, [rbx]
 }
 
+static void test_a_register_that_only_fills_the_rest_of_a_result_is_marked(void)
+{
+    g_assert_cmphex(DECODE("\xf2\x0f\x51\xc1").merges, ==, XMM0); // sqrtsd xmm0, xmm1
+    g_assert_cmphex(DECODE("\xf2\x0f\x51\xc0").merges, ==, 0);    // sqrtsd xmm0, xmm0
+    g_assert_cmphex(DECODE("\xc5\xf3\x2a\xc0").merges, ==, XMM1); // vcvtsi2sd xmm0, xmm1, eax
+    g_assert_cmphex(DECODE("\xf2\x0f\x58\xc1").merges, ==, 0);    // addsd xmm0, xmm1
+    g_assert_cmphex(DECODE("\x88\xd8").merges, ==, RAX);          // mov al, bl
+    g_assert_cmphex(DECODE("\x00\xd8").merges, ==, 0);            // add al, bl
+}
+
 static void test_the_stack_engine_hides_rsp(void)
 {
     Insn push = DECODE("\x50");
@@ -126,6 +136,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/insn/addresses-kept-apart", test_addresses_are_kept_apart_from_values);
     g_test_add_func("/insn/partial-write-waits", test_a_partial_write_waits_for_the_register);
+    g_test_add_func("/insn/merges", test_a_register_that_only_fills_the_rest_of_a_result_is_marked);
     g_test_add_func("/insn/stack-engine-hides", test_the_stack_engine_hides_rsp);
     g_test_add_func("/insn/nops-prefetches-load", test_nops_and_prefetches_load_nothing);
     g_test_add_func("/insn/work-classified", test_work_is_classified);

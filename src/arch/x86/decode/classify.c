@@ -152,6 +152,8 @@ void classify(const ZydisDecodedInstruction *decoded, Insn *insn)
     insn->meaning = meanings[decoded->mnemonic];
     if (insn->meaning == MEANS_OTHER && g_str_has_prefix(insn->mnemonic, "mov"))
         insn->meaning = MEANS_COPY;
+    if (decoded->meta.category == ZYDIS_CATEGORY_CMOV)
+        insn->meaning = MEANS_SELECT;
     if (decoded->meta.category == ZYDIS_CATEGORY_STRINGOP) {
         insn->op = decoded->attributes & repeated ? OP_STRING : OP_ALU;
     } else if (moves_system_register(decoded)) {

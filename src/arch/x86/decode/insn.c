@@ -189,6 +189,44 @@ static bool is_zero_idiom(const Insn *insn, const ZydisDecodedOperand *operands,
            g_strv_contains(names, insn->mnemonic + (insn->mnemonic[0] == 'v'));
 }
 
+// Whether it is a scalar operation on one value, whose other vector operand only fills the upper
+// lanes. Moves and inserts merge too, but on purpose.
+static bool is_scalar_unary(const ZydisDecodedInstruction *decoded, const Insn *insn)
+{
+    static const char *const names[] = { "sqrtss",   "sqrtsd",   "rsqrtss",   "rcpss",
+                                         "roundss",  "roundsd",  "cvtsi2ss",  "cvtsi2sd",
+                                         "cvtss2sd", "cvtsd2ss", "cvtusi2ss", "cvtusi2sd",
+                                         NULL };
+
+    return insn->writes & INSN_VECTOR_REGS && insn->op >= OP_FP_MULTIPLY &&
+           decoded->operand_count_visible >= 2 &&
+           g_strv_contains(names, insn->mnemonic + (insn->mnemonic[0] == 'v'));
+}
+
+// The value always comes from the last register or memory operand.
+static RegSet merged_register(const ZydisDecodedInstruction *decoded,
+                              const ZydisDecodedOperand *operands, const Insn *insn)
+{
+    if (is_scalar_unary(decoded, insn)) {
+        const ZydisDecodedOperand *source =
+            &operands[decoded->operand_count_visible - 1 - insn->has_immediate];
+
+        return insn->reads & INSN_VECTOR_REGS &
+               ~(source->type == ZYDIS_OPERAND_TYPE_REGISTER
+                     ? regset_of(number_of(source->reg.value))
+                     : 0);
+    }
+    bool only_writes = decoded->operand_count_visible &&
+                       operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                       operands->actions == ZYDIS_OPERAND_ACTION_WRITE && operands->size <= 16;
+    bool reads_itself = decoded->operand_count_visible > 1 &&
+                        operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                        number_of(operands[1].reg.value) == number_of(operands->reg.value);
+    return only_writes && !reads_itself
+               ? regset_of(number_of(operands->reg.value)) & insn->reads & ~insn->address_reads
+               : 0;
+}
+
 static bool can_fuse(ZydisMnemonic mnemonic)
 {
     return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST ||
@@ -234,6 +272,7 @@ bool insn_decode(const uint8_t *bytes, size_t size, unsigned bits, Insn *insn)
                    (decoded.mnemonic == ZYDIS_MNEMONIC_XCHG && insn->has_memory);
     insn->fusible = !insn->has_memory && can_fuse(decoded.mnemonic);
     classify(&decoded, insn);
+    insn->merges = merged_register(&decoded, operands, insn);
     if (is_zero_idiom(insn, operands, decoded.operand_count_visible)) {
         insn->reads = 0;
         insn->op = OP_NONE;
