@@ -11,9 +11,6 @@ enum {
     PAGES_PER_HUGE_PAGE = 1 << (HUGE_PAGE_BITS - PAGE_BITS),
 };
 
-// The last level is shared with other cores, and on a virtual machine with other guests.
-#define USABLE_L3 0.5
-
 struct Hierarchy {
     const Profile *profile;
     const Footprints *footprints;
@@ -86,7 +83,7 @@ Level level_holding(const Machine *machine, double bytes)
         return LEVEL_L1;
     if (bytes <= machine->l2_bytes)
         return LEVEL_L2;
-    return bytes <= machine->l3_bytes * USABLE_L3 ? LEVEL_L3 : LEVEL_MEMORY;
+    return bytes <= machine->l3_bytes * machine->usable_l3_share ? LEVEL_L3 : LEVEL_MEMORY;
 }
 
 double level_cycles(const Machine *machine, Level level)
@@ -116,14 +113,17 @@ static double gone_by(double in_window, double in_all, uint64_t number, bool swe
     return in_window + part * MAX(in_all - in_window, 0);
 }
 
-Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_addr, bool sweeps)
+Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_addr, bool sweeps,
+                          bool *guessed)
 {
     uint64_t line = runtime_addr >> LINE_SHIFT, tag = salted(line, hierarchy->window_number);
 
+    *guessed = false;
     if (cache_touch(&hierarchy->l1, line, tag))
         return LEVEL_L1;
     if (cache_touch(&hierarchy->l2, physical_index(hierarchy, runtime_addr), tag))
         return LEVEL_L2;
+    *guessed = true;
     if (cache_touch(&hierarchy->seen_lines, scramble(line), tag))
         return LEVEL_L3;
     double lines = gone_by(++hierarchy->distinct_lines,

@@ -11,8 +11,10 @@ void hierarchy_free(Hierarchy *hierarchy);
 
 // Forgets the previous window's lines.
 void hierarchy_start(Hierarchy *hierarchy, SpaceId space);
-// `sweeps` says that the site is going through its memory in order.
-Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_addr, bool sweeps);
+// `sweeps` says that the site is going through its memory in order. `guessed` is set unless
+// the window itself has put the line in the first two levels.
+Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_addr, bool sweeps,
+                          bool *guessed);
 // Returns the cycles that translation adds, and sets `walked` if both TLBs missed.
 double hierarchy_translate(Hierarchy *hierarchy, SiteId site, uint64_t runtime_addr, bool sweeps,
                            bool *walked);

@@ -3,6 +3,8 @@
 #include "model/cache.h"
 #include "model/hierarchy.h"
 
+#include <math.h>
+
 enum {
     MAX_PREFETCH_STRIDE = 32 * LINE_BYTES,
     STRIDES_TO_PREFETCH = 2,
@@ -118,17 +120,38 @@ static uint16_t distance_to(const CurrentAccess *step, uint32_t earlier)
 }
 
 // A step has room for one miss, so it keeps its longest.
-static void add_miss(const CurrentAccess *step, const Access *access, double cache_cycles,
-                     double tlb_cycles, bool prefetched)
+static bool add_miss(const CurrentAccess *step, const Access *access, double cache_cycles,
+                     double tlb_cycles)
 {
     Outcome *outcome = step->outcome;
 
     if (cache_cycles + tlb_cycles <= outcome->miss_cycles)
-        return;
+        return false;
     outcome->miss_cycles = (float)(cache_cycles + tlb_cycles);
     outcome->miss_cause = tlb_cycles > cache_cycles ? CAUSE_TLB_MISS : CAUSE_CACHE_MISS;
+    outcome->prefetched = false;
+    outcome->hidden_percent = 0;
     outcome->store_missed = access->flags == ACCESS_STORE;
-    outcome->prefetched = prefetched;
+    return true;
+}
+
+// A sweep goes at the speed of the host's probes, which is a matter of bandwidth. The prefetcher
+// hides the whole wait for neighbouring lines, and less of it as the stride grows to that of the
+// probe that skips lines.
+static void add_prefetched_miss(const Machine *machine, const CurrentAccess *step,
+                                const Access *access, double cache_cycles)
+{
+    double lines =
+        is_sweeping(step->facts) ? fabs((double)step->facts->last_stride) / LINE_BYTES : 1;
+    double line_cycles = lines > 1 ? machine->stride_cycles : machine->stream_cycles;
+    double cycles = fmin(cache_cycles, line_cycles * machine->parallel_load_misses);
+    double wait = machine->stride_wait_cycles * CLAMP((lines - 1) / 3, 0, 1) * cache_cycles /
+                  machine->memory_cycles;
+
+    if (!add_miss(step, access, cycles, 0))
+        return;
+    step->outcome->prefetched = true;
+    step->outcome->hidden_percent = (uint8_t)(100 - 100 * fmin(wait / cycles, 1));
 }
 
 static void share_fill(const Memory *memory, const CurrentAccess *step, const Fill *fill)
@@ -144,7 +167,9 @@ static void find_data(Memory *memory, const CurrentAccess *step, const Access *a
     uint64_t addr = access->runtime_addr, line = addr >> LINE_SHIFT;
     Fill *fill = &memory->fills[line % FILLS];
     bool sweeps = is_sweeping(step->facts);
-    Level level = hierarchy_find_line(memory->hierarchy, step->site, addr, sweeps);
+    bool guessed;
+    Level level = hierarchy_find_line(memory->hierarchy, step->site, addr, sweeps, &guessed);
+    double cache_cycles = level_cycles(memory->machine, level) - memory->machine->l1_cycles;
     bool walked, prefetched = level != LEVEL_L1 && is_prefetched(memory, step->facts, line);
     double tlb_cycles = hierarchy_translate(memory->hierarchy, step->site, addr, sweeps, &walked);
 
@@ -158,10 +183,13 @@ static void find_data(Memory *memory, const CurrentAccess *step, const Access *a
         *fill = (Fill){ line, step->number };
     else if (fill->line == line)
         share_fill(memory, step, fill);
+    step->outcome->guessed |= guessed;
     if (level == LEVEL_L1 && tlb_cycles == 0)
         return;
-    add_miss(step, access, level_cycles(memory->machine, level) - memory->machine->l1_cycles,
-             prefetched ? 0 : tlb_cycles, prefetched);
+    if (prefetched)
+        add_prefetched_miss(memory->machine, step, access, cache_cycles);
+    else
+        add_miss(step, access, cache_cycles, tlb_cycles);
     if (!step->facts->shared)
         keep_example(memory, step, access);
 }
@@ -266,7 +294,7 @@ static void simulate_string(Memory *memory, const CurrentAccess *step, const Acc
     step->facts->overlaps += slow && step->insn->stores;
     step->facts->served[level]++;
     add_miss(step, ranges, line_cycles * MAX(bytes * count / LINE_BYTES / STRING_PARALLEL_LINES, 1),
-             0, false);
+             0);
 }
 
 static void simulate_step(Memory *memory, const CurrentAccess *step, const Access *accesses,

@@ -18,9 +18,11 @@ typedef struct {
     uint16_t store_distance;  // the store that its load overlaps
     uint8_t miss_cause;       // CAUSE_CACHE_MISS or CAUSE_TLB_MISS
     uint8_t shared_line;      // not 0 if another thread uses its line; equal for equal lines
+    uint8_t hidden_percent;   // of the miss, which a hardware prefetcher has waited for already
+    bool guessed : 1;         // the window does not show where its line was: it is an estimate
     bool store_missed : 1;    // the miss is its store's, not its load's
     bool store_split : 1;     // and likewise for the split
-    bool prefetched : 1;      // the hardware saw the miss coming, so only bandwidth limits it
+    bool prefetched : 1;      // the hardware saw the miss coming
     bool blocked : 1;         // the store does not hold all that the load wants
     bool mispredicted : 1;
     bool denormal : 1;

@@ -4,8 +4,6 @@
 
 enum {
     COMMIT_WIDTH = 8,
-    LOAD_MISSES = 24, // that can be under way at once
-    STORE_MISSES = 8,
     STORE_RING = 256,
     // Buffer sizes are redrawn this often, or they would alias with the length of a loop.
     REDRAW_STEPS = 1024,
@@ -18,8 +16,8 @@ enum {
 
 // The nodes at which the latest misses end. A new miss waits for the first buffer to be free.
 typedef struct {
-    uint32_t nodes[LOAD_MISSES];
-    double times[LOAD_MISSES];
+    uint32_t nodes[MACHINE_MOST_MISSES];
+    double times[MACHINE_MOST_MISSES];
 } MissBuffers;
 
 // What is reset for each run.
@@ -194,20 +192,19 @@ static unsigned first_free(const MissBuffers *buffers, unsigned count, double ti
     return first;
 }
 
-// The hardware asks for a stream's lines ahead of time, and has more buffers to do it with.
+// A miss holds a buffer for all its cycles, even those that a prefetcher hides.
 static void wait_for_miss(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     const Outcome *outcome = step->outcome;
     bool few = outcome->store_missed && !outcome->prefetched;
     MissBuffers *buffers = few ? &pipeline->core.store_misses : &pipeline->core.load_misses;
+    double count =
+        few ? pipeline->machine->parallel_store_misses : pipeline->machine->parallel_load_misses;
     double cycles = outcome->miss_cycles;
 
-    if (outcome->prefetched)
-        cycles = MIN(cycles, pipeline->machine->stream_cycles * LOAD_MISSES);
-    else
-        lengthen(pipeline, node, cycles, outcome->miss_cause);
+    lengthen(pipeline, node, cycles * (100 - outcome->hidden_percent) / 100, outcome->miss_cause);
 
-    unsigned buffer = first_free(buffers, few ? STORE_MISSES : LOAD_MISSES, node->time - cycles);
+    unsigned buffer = first_free(buffers, (unsigned)(count + 0.5), node->time - cycles);
     follow_miss(pipeline, node, buffers->nodes[buffer], cycles, outcome->miss_cause);
     buffers->nodes[buffer] = node_of(step->index, STAGE_MEMORY);
     buffers->times[buffer] = node->time;

@@ -6,15 +6,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { MACHINE_MOST_MISSES = 48 };
+
 typedef struct {
     double clock_ghz;
     double l1d_bytes, l1i_bytes, l2_bytes, l3_bytes;
+    double usable_l3_share; // of the last level, which other cores and other guests also fill
     double l1_cycles, l2_cycles, l3_cycles, memory_cycles;
     double tlb_entries, page_walk_cycles;
     double width, reorder_entries, store_entries;
     double mispredict_cycles, taken_branch_cycles;
     double cold_jump_cycles; // to code that is in the second-level cache
     double stream_cycles;    // for each line read in order from memory
+    // A sweep that skips lines: for each line, and the wait that the hardware prefetcher leaves.
+    double stride_cycles, stride_wait_cycles;
+    double parallel_load_misses, parallel_store_misses; // that can be under way at once
     double int_divide32_cycles, int_divide64_cycles, fp_divide_cycles;
     double fp_add_cycles, fp_multiply_cycles, wide_multiply_cycles;
     double stack_forward_cycles, blocked_forward_cycles;

@@ -3,6 +3,7 @@
 #include "target/host/calibrate.h"
 
 #include "base/clock.h"
+#include "target/host/memory_probes.h"
 
 #include <cpuid.h>
 #include <glib.h>
@@ -10,7 +11,7 @@
 #include <sys/mman.h>
 
 enum { LINKS = 16, ROUNDS = 256, TRIES = 3, LINE_BYTES = 64, PAGE_BYTES = 4096 };
-enum { HUGE_PAGE_BYTES = 2 << 20, ARENA_BYTES = 8 << 20, CHASE_LOADS = 4096, STREAM_LINES = 4096 };
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 typedef void Probe(char *scratch);
 
@@ -125,112 +126,6 @@ static void measure_instructions(Machine *machine, char *scratch)
                     link_ns(wide_multiply, scratch) * machine->clock_ghz);
 }
 
-// A cycle of pointers in random order, which no prefetcher can follow.
-typedef struct {
-    char *base;
-    size_t count, spacing;
-    void *at;
-} ChaseRing;
-
-// Widely spaced links take different lines of their pages, so as to use all cache sets.
-static void **ring_link(const ChaseRing *ring, size_t index)
-{
-    size_t offset = (index ^ index >> 6) * LINE_BYTES % ring->spacing;
-
-    return (void **)(ring->base + index * ring->spacing + offset);
-}
-
-// Sattolo's shuffle, which leaves a single cycle.
-static ChaseRing ring_new(char *base, size_t count, size_t spacing)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    ChaseRing ring = { base, count, spacing, NULL };
-
-    for (size_t i = 0; i < count; i++) {
-        void **link = ring_link(&ring, i);
-        void **other = ring_link(&ring, i ? g_rand_int(random) % i : 0);
-
-        *link = i ? *other : NULL;
-        *other = link;
-    }
-    ring.at = ring_link(&ring, 0);
-    return ring;
-}
-
-static double chase_ns(ChaseRing *ring, size_t loads)
-{
-    uint64_t start = clock_now_ns();
-    void *at = ring->at;
-
-    for (size_t i = 0; i < loads; i++)
-        __asm__ volatile("mov (%0), %0" : "+r"(at) : : "memory");
-    ring->at = at;
-    return (double)(clock_now_ns() - start) / (double)loads;
-}
-
-static double warm_load_ns(char *base, size_t count, size_t spacing)
-{
-    ChaseRing ring = ring_new(base, count, spacing);
-    double least = chase_ns(&ring, MAX(count, CHASE_LOADS));
-
-    for (int i = 0; i < TRIES; i++)
-        least = fmin(least, chase_ns(&ring, CHASE_LOADS));
-    return least;
-}
-
-// Flushing the lines spares a buffer larger than the last-level cache.
-static double memory_load_ns(char *arena)
-{
-    ChaseRing ring = ring_new(arena, ARENA_BYTES / PAGE_BYTES, PAGE_BYTES);
-    double least = INFINITY;
-
-    for (int i = 0; i < TRIES; i++) {
-        for (size_t link = 0; link < ring.count; link++)
-            __builtin_ia32_clflush(ring_link(&ring, link));
-        __builtin_ia32_mfence();
-        least = fmin(least, chase_ns(&ring, ring.count));
-    }
-    return least;
-}
-
-static double stream_line_ns(const volatile char *arena)
-{
-    double least = INFINITY;
-
-    for (int i = 0; i < TRIES; i++) {
-        for (size_t line = 0; line < STREAM_LINES; line++)
-            __builtin_ia32_clflush((const char *)arena + line * LINE_BYTES);
-        __builtin_ia32_mfence();
-
-        uint64_t start = clock_now_ns();
-        for (size_t line = 0; line < STREAM_LINES; line++)
-            (void)arena[line * LINE_BYTES];
-        least = fmin(least, (double)(clock_now_ns() - start));
-    }
-    return least / STREAM_LINES;
-}
-
-static void measure_loads(Machine *machine, char *arena)
-{
-    const struct {
-        const char *figure;
-        double bytes;
-    } levels[] = {
-        { "l1_cycles", machine->l1d_bytes / 4 },
-        { "l2_cycles", machine->l1d_bytes * 4 },
-        { "l3_cycles", machine->l2_bytes * 4 },
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
-        size_t lines = (size_t)MIN(levels[i].bytes, ARENA_BYTES) / LINE_BYTES;
-
-        machine_set(machine, levels[i].figure,
-                    warm_load_ns(arena, lines, LINE_BYTES) * machine->clock_ghz);
-    }
-    machine_set(machine, "memory_cycles", memory_load_ns(arena) * machine->clock_ghz);
-    machine_set(machine, "stream_cycles", stream_line_ns(arena) * machine->clock_ghz);
-}
-
 static double branch_ns(const uint8_t *outcomes, size_t count)
 {
     uint64_t start = clock_now_ns();
@@ -259,36 +154,10 @@ static void measure_mispredicts(Machine *machine, uint8_t *outcomes)
     machine_set(machine, "mispredict_cycles", cycles - machine->l1_cycles - 1);
 }
 
-static char *read_cache_file(int index, const char *name)
-{
-    g_autofree char *path =
-        g_strdup_printf("/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, name);
-    char *text = NULL;
-
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
-// sysconf() would give the last level of a whole AMD socket, of which a core can use only a part.
-static void read_cache_sizes(Machine *machine)
-{
-    for (int index = 0;; index++) {
-        g_autofree char *level = read_cache_file(index, "level");
-        g_autofree char *type = read_cache_file(index, "type");
-        g_autofree char *kib = read_cache_file(index, "size");
-
-        if (!level || !type || !kib)
-            return;
-        g_autofree char *figure = level[0] == '1'
-                                      ? g_strdup_printf("l1%c_bytes", g_ascii_tolower(type[0]))
-                                      : g_strdup_printf("l%c_bytes", level[0]);
-        machine_set(machine, figure, g_ascii_strtod(kib, NULL) * 1024);
-    }
-}
-
 static Machine measure(Machine machine, char *arena)
 {
     measure_instructions(&machine, arena + PAGE_BYTES);
-    measure_loads(&machine, arena);
+    probe_cache_levels(&machine, arena);
     measure_mispredicts(&machine, (uint8_t *)arena);
     return machine;
 }
@@ -311,16 +180,18 @@ static Machine median_of_passes(Machine machine, char *arena)
 Machine calibrate_host(void)
 {
     Machine machine = machine_typical();
-    const size_t size = ARENA_BYTES + HUGE_PAGE_BYTES;
+    const size_t size = PROBE_ARENA_BYTES + HUGE_PAGE_BYTES;
     char *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    read_cache_sizes(&machine);
+    probe_cache_sizes(&machine);
     if (mapping == MAP_FAILED)
         return machine;
     // Huge pages keep TLB misses out of the cache latencies.
     char *arena = mapping + -(uintptr_t)mapping % HUGE_PAGE_BYTES;
-    madvise(arena, ARENA_BYTES, MADV_HUGEPAGE);
+    madvise(arena, PROBE_ARENA_BYTES, MADV_HUGEPAGE);
+    memset(arena, 0, PROBE_ARENA_BYTES);
     machine = median_of_passes(machine, arena);
+    probe_usable_l3(&machine, arena);
     munmap(mapping, size);
     return machine;
 }
