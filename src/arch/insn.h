@@ -29,6 +29,7 @@ enum {
 };
 typedef uint64_t RegSet; // bit n stands for register n
 
+#define INSN_GENERAL_REGS (((RegSet)1 << INSN_REG_VECTOR) - 1)
 #define INSN_VECTOR_REGS (((RegSet)1 << INSN_REG_MASK) - ((RegSet)1 << INSN_REG_VECTOR))
 #define INSN_FLAG_REGS ((RegSet)1 << INSN_REG_CARRY | (RegSet)1 << INSN_REG_FLAGS)
 // The registers that a called function must leave as it found them.

@@ -8,6 +8,7 @@ static Capture *capture_new(Profile *profile, bool live)
 
     catalog_init(&capture->catalog, profile, live);
     capture->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free);
+    capture->paces = pace_meter_new();
     capture->swept = g_array_new(false, true, sizeof(bool));
     return capture;
 }
@@ -57,8 +58,18 @@ static void add_late_names(const Catalog *catalog)
     }
 }
 
+void capture_add_registers(Capture *capture, Sample sample, const Registers *registers,
+                           uint64_t time_ns)
+{
+    if (capture->catalog.live && sample.kind == SAMPLE_SKIDDED)
+        pace_meter_add(capture->paces, sample.thread,
+                       profile_site(capture->catalog.profile, sample.site)->function, registers,
+                       time_ns);
+}
+
 void capture_finish(Capture *capture)
 {
+    pace_meter_finish(capture->paces, capture->catalog.profile);
     if (capture->catalog.live)
         add_late_names(&capture->catalog);
     warn_of_missing_code(capture->catalog.profile, capture->catalog.live);
@@ -72,6 +83,7 @@ void capture_free(Capture *capture)
     g_hash_table_unref(capture->processes);
     g_queue_clear(&capture->exited);
     catalog_clear(&capture->catalog);
+    pace_meter_free(capture->paces);
     g_array_unref(capture->swept);
     g_free(capture);
 }

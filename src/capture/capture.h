@@ -63,6 +63,9 @@ SiteId capture_call_before(Capture *capture, int32_t pid, uint64_t return_addr);
 // Adds all the instructions of the site's function, with their source lines. Call it for sampled
 // sites; it is cheap when repeated.
 void capture_add_function(Capture *capture, SiteId site);
+// Looks for loop counters in a live sample's registers, once its function has been added.
+void capture_add_registers(Capture *capture, Sample sample, const Registers *registers,
+                           uint64_t time_ns);
 // The same for code that never ran: the address that `choose` first gives, of the mapped binaries.
 typedef bool CaptureChooser(const void *context, Binary *binary, const char *path,
                             uint64_t *elf_addr);

@@ -3,11 +3,13 @@
 
 #include "capture/capture.h"
 #include "capture/catalog.h"
+#include "capture/pace.h"
 
 struct Capture {
     Catalog catalog;
     GHashTable *processes; // pid to Process
     GQueue exited;         // pids, the oldest first
+    PaceMeter *paces;
     size_t mapping_count;
     SpaceId space_count;
     GArray *swept; // bool, by SiteId: its function has been added

@@ -79,6 +79,8 @@ static Sample place_and_add(PerfFeed *feed, const PerfEvent *event, const PerfSa
         add_group_samples(feed, event, sample, decoded);
     else
         add_sample(feed, sample, decoded->time_ns, decoded->period);
+    if (cursor_left(&decoded->registers))
+        perf_place_registers(&feed->placer, &event->attr, decoded, sample);
     perf_place_branches(&feed->placer, &event->attr, decoded);
     return sample;
 }

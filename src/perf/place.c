@@ -218,3 +218,11 @@ void perf_place_branches(const PerfPlacer *placer, const struct perf_event_attr 
         profile_add_branch(placer->profile, from, to, branch.mispredicted);
     }
 }
+
+void perf_place_registers(const PerfPlacer *placer, const struct perf_event_attr *attr,
+                          const PerfSample *sample, Sample placed)
+{
+    UserState user = user_state_of(placer, attr, sample);
+
+    capture_add_registers(placer->capture, placed, &user.registers, sample->time_ns);
+}

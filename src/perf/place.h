@@ -16,6 +16,9 @@ typedef struct {
 // Fills in the site, the stack and the kind.
 Sample perf_place_sample(const PerfPlacer *placer, const struct perf_event_attr *attr,
                          const PerfSample *sample);
+// Passes the registers of a sample that has been placed and added on to the Capture.
+void perf_place_registers(const PerfPlacer *placer, const struct perf_event_attr *attr,
+                          const PerfSample *sample, Sample placed);
 // Adds the sample's branch stack to the Profile, if it holds all taken branches.
 void perf_place_branches(const PerfPlacer *placer, const struct perf_event_attr *attr,
                          const PerfSample *sample);

@@ -45,6 +45,7 @@ static const MachineFigure figures[] = {
     { FIELD(blocked_forward_cycles), 16, 8, 40 },
     { FIELD(page_split_cycles), 24, 4, 200 },
     { FIELD(denormal_cycles), 150, 0, 1000 },
+    { FIELD(allowed_cpus), 8, 1, 8192 },
     { FIELD(usable_l3_share), 0.5, 0.001, 1 },
     { FIELD(stride_cycles), 14, 4, 150 },
     { FIELD(stride_wait_cycles), 0, 0, 600 },

@@ -10,6 +10,7 @@ enum { MACHINE_MOST_MISSES = 48 };
 
 typedef struct {
     double clock_ghz;
+    double allowed_cpus; // on which the threads that had trace windows were allowed to run
     double l1d_bytes, l1i_bytes, l2_bytes, l3_bytes;
     double usable_l3_share; // of the last level, which other cores and other guests also fill
     double l1_cycles, l2_cycles, l3_cycles, memory_cycles;

@@ -120,6 +120,8 @@ Profile *profile_new(Origin origin)
         .windows = new_table(sizeof(Window)),
         .regions = new_table(sizeof(Region)),
         .repeats = new_table(sizeof(Repeat)),
+        .paces = new_table(sizeof(Pace)),
+        .timings = new_table(sizeof(InsnTiming)),
         .counts = new_table(sizeof(Count)),
         .observations = new_table(sizeof(Observation)),
         .experiments = new_table(sizeof(Experiment)),
@@ -141,6 +143,8 @@ void profile_free(Profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_array_unref(profile->repeats);
+    g_array_unref(profile->paces);
+    g_array_unref(profile->timings);
     g_array_unref(profile->counts);
     g_array_unref(profile->observations);
     g_array_unref(profile->experiments);

@@ -12,6 +12,7 @@
 #include "profile/ids.h"
 #include "profile/machine.h"
 #include "profile/repeat.h"
+#include "profile/speeds.h"
 
 #include <glib.h>
 
@@ -218,6 +219,8 @@ typedef struct {
     GPtrArray *branches;  // Branch *
     GArray *windows;      // Window
     GArray *regions;      // Region
+    GArray *paces;        // Pace
+    GArray *timings;      // InsnTiming
     GArray *counts;       // Count
     GArray *observations; // Observation
     GArray *experiments;  // Experiment

@@ -102,6 +102,15 @@ static gpointer mode_key(pid_t tid, bool in_kernel)
     return GINT_TO_POINTER(in_kernel ? -tid : tid);
 }
 
+static void note_registers(Collector *collector, const Note *note, Sample sample)
+{
+    if (!note->stack_copy)
+        return;
+    capture_add_function(collector->capture, sample.site);
+    capture_add_registers(collector->capture, sample, stack_copy_registers(note->stack_copy),
+                          note->time_ns);
+}
+
 static void apply_sample(Collector *collector, const Note *note)
 {
     gpointer key = mode_key(note->tid, note->sample.kind != SAMPLE_SKIDDED);
@@ -119,6 +128,7 @@ static void apply_sample(Collector *collector, const Note *note)
         .stack = stack_copy_unwind(note->stack_copy, collector->capture, note->pid),
         .kind = note->sample.kind,
     };
+    note_registers(collector, note, waiting->samples[waiting->count - 1].sample);
     if (!note->sample.cpu_ns)
         return;
     for (unsigned i = 0; i < waiting->count; i++)
@@ -142,11 +152,23 @@ static void apply_news(Collector *collector, TaskNews news)
         capture_exit(collector->capture, news.pid);
 }
 
+// Threads that must take turns on one CPU cannot contend for a cache line.
+static void note_allowed_cpus(Collector *collector, pid_t tid)
+{
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(tid, sizeof allowed, &allowed) != 0)
+        return;
+    CPU_OR(&collector->allowed_cpus, &collector->allowed_cpus, &allowed);
+    machine_set(&collector->profile->machine, "allowed_cpus", CPU_COUNT(&collector->allowed_cpus));
+}
+
 static void apply_window(Collector *collector, const Note *note)
 {
     Window window = { .thread = thread_of(collector, note->pid, note->tid),
                       .time_ns = note->time_ns - note->window.pause_ns - collector->start_ns };
 
+    note_allowed_cpus(collector, note->tid);
     windows_store(collector->windows, note, window, collector->capture, collector->profile);
 }
 

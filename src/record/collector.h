@@ -7,6 +7,8 @@
 #include "record/windows.h"
 #include "store/recording.h"
 
+#include <sched.h>
+
 typedef struct {
     const Plan *plan;
     Profile *profile;
@@ -21,6 +23,7 @@ typedef struct {
     GHashTable *unweighed;  // a thread and mode to its samples that have no time yet
     GHashTable *process_ns; // pid to the CPU time of its samples since it was last found busy
     GArray *busy_pids;      // for the caller to take
+    cpu_set_t allowed_cpus; // to any thread that has had a window
 } Collector;
 
 void collector_init(Collector *collector, const Plan *plan, Profile *profile);

@@ -9,6 +9,7 @@
 #include "record/supervisor.h"
 #include "target/descriptors.h"
 #include "target/host/calibrate.h"
+#include "target/host/insn_timer.h"
 #include "target/signals.h"
 #include "target/task.h"
 
@@ -253,6 +254,8 @@ static bool end_run(RecordSession *session)
 
     g_clear_pointer(&session->supervisor, supervisor_free);
     perf_feed_finish(session->collector.feed);
+    if (session->profile->windows->len)
+        insn_timer_run(session->profile);
     settle_cpu_time(session);
     if (session->rerun)
         rerun_end_run(session->rerun, session->launch, wait_status);

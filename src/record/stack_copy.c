@@ -23,6 +23,11 @@ StackCopy *stack_copy_take(const ThreadStop *thread_stop, size_t stack_bytes)
     return g_realloc(stack_copy, sizeof *stack_copy + stack_copy->size);
 }
 
+const Registers *stack_copy_registers(const StackCopy *stack_copy)
+{
+    return &stack_copy->registers;
+}
+
 uint64_t stack_copy_addr(const StackCopy *stack_copy)
 {
     return stack_copy->registers.value[DWARF_RSP];

@@ -159,3 +159,20 @@ GArray *rows_of_worded_experiments(const Profile *profile G_GNUC_UNUSED)
 {
     return g_array_new(false, false, sizeof(WordedExperiment));
 }
+
+// A register has 64 bits, and samples are at least a nanosecond apart.
+bool rows_add_pace(Profile *profile, const void *row)
+{
+    double per_ns = ABS(((const Pace *)row)->per_ns);
+
+    g_array_append_vals(profile->paces, row, 1);
+    return per_ns >= 0x1p-64 && per_ns <= 0x1p64;
+}
+
+bool rows_add_timing(Profile *profile, const void *row)
+{
+    const InsnTiming *timing = row;
+
+    g_array_append_vals(profile->timings, row, 1);
+    return timing->cycles >= 0 && timing->cycles <= INSN_TIMING_MOST_CYCLES;
+}

@@ -43,5 +43,7 @@ bool rows_add_site(Profile *profile, const void *row);
 bool rows_add_stack(Profile *profile, const void *row);
 bool rows_add_window(Profile *profile, const void *row);
 bool rows_add_region(Profile *profile, const void *row);
+bool rows_add_pace(Profile *profile, const void *row);
+bool rows_add_timing(Profile *profile, const void *row);
 bool rows_add_experiment(Profile *profile, const void *row);
 bool rows_add_worded_experiment(Profile *profile, const void *row);

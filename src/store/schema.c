@@ -203,6 +203,19 @@ static const Column saving_columns[] = {
     { 0 },
 };
 
+static const Column pace_columns[] = {
+    { FIELD(Pace, function), .type = COLUMN_REFERENCE, .target = TABLE_FUNCTIONS },
+    { FIELD(Pace, reg), .type = COLUMN_UNSIGNED, .most = INSN_REG_VECTOR - 1 },
+    { FIELD(Pace, per_ns), .type = COLUMN_REAL },
+    { 0 },
+};
+
+static const Column timing_columns[] = {
+    { FIELD(InsnTiming, site), .type = COLUMN_REFERENCE, .target = TABLE_SITES },
+    { FIELD(InsnTiming, cycles), .type = COLUMN_REAL },
+    { 0 },
+};
+
 #define KEPT(Row, array) sizeof(Row), .kept_at = offsetof(Profile, array)
 
 const Table schema_tables[TABLE_COUNT] = {
@@ -235,6 +248,8 @@ const Table schema_tables[TABLE_COUNT] = {
                             sizeof(WordedExperiment), .make_rows = rows_of_worded_experiments },
     [TABLE_SAVINGS] = { "savings", saving_columns, rows_add_experiment,
                         KEPT(Experiment, experiments) },
+    [TABLE_PACES] = { "paces", pace_columns, rows_add_pace, KEPT(Pace, paces) },
+    [TABLE_TIMINGS] = { "timings", timing_columns, rows_add_timing, KEPT(InsnTiming, timings) },
 };
 
 GArray *schema_rows(const Table *table, const Profile *profile)

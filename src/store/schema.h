@@ -33,6 +33,8 @@ typedef enum {
     TABLE_EXPERIMENTS, // of version 1; later files leave it empty
     TABLE_REPEATS,
     TABLE_SAVINGS,
+    TABLE_PACES,
+    TABLE_TIMINGS,
     TABLE_COUNT,
 } TableId;
 

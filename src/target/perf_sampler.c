@@ -17,9 +17,8 @@
 #define MOST_WAITING_BYTES (256 << 20) // past this the rings fill, and the kernel counts the loss
 #define EARLY_CPU_NS (250 * NS_PER_MS)
 #define BIT(reg) (UINT64_C(1) << PERF_REG_X86_##reg)
-#define ENTRY_REGISTERS (BIT(CX) | BIT(IP) | BIT(FLAGS)) // they say how it entered the kernel
-#define UNWIND_REGISTERS \
-    (ENTRY_REGISTERS | BIT(BX) | BIT(BP) | BIT(SP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15))
+// The general registers unwind the stack and show loop counters. The flags tell a fault.
+#define REGISTERS ((BIT(CS) - BIT(AX)) | (2 * BIT(R15) - BIT(R8)))
 
 // How every sample starts.
 typedef struct {
@@ -54,7 +53,7 @@ static struct perf_event_attr attr_for(const PerfSamplerOptions *options, guint 
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                        PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
                        (options->stack_bytes ? PERF_SAMPLE_STACK_USER : 0);
-    attr.sample_regs_user = options->stack_bytes ? UNWIND_REGISTERS : ENTRY_REGISTERS;
+    attr.sample_regs_user = REGISTERS;
     attr.sample_stack_user = options->stack_bytes;
     attr.exclude_kernel |= options->user_only;
     attr.disabled = attr.enable_on_exec = options->launched;

@@ -41,6 +41,8 @@ Profile *made_up_profile(void)
     profile_add_site(profile, (Site){ .elf_addr = UINT64_MAX, .function = NO_ID, .frame = NO_ID });
     add_source(profile);
     add_windows(profile);
+    g_array_append_vals(profile->paces, &(Pace){ 0, 6, -0.25 }, 1);
+    g_array_append_vals(profile->timings, &(InsnTiming){ 1, 18.5 }, 1);
     return profile;
 }
 

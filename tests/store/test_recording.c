@@ -43,6 +43,8 @@ static void test_every_table_comes_back(void)
 
     g_assert_cmpstr(read->run.command, ==, "made-up 'a b'");
     g_assert_true(read->run.wall_ns == 1234 && read->run.wait_status == -1 && !read->run.program);
+    g_assert_cmpfloat(g_array_index(read->paces, Pace, 0).per_ns, ==, -0.25);
+    g_assert_cmpfloat(g_array_index(read->timings, InsnTiming, 0).cycles, ==, 18.5);
     g_assert_true(read->calibrated && read->machine.clock_ghz == 2.5);
     g_assert_cmpuint(read->warnings->len, ==, 1);
     g_assert_cmpstr(read->warnings->pdata[0], ==, "100% made up.");
