@@ -2,7 +2,7 @@
 
 #include "analysis/blame/blame.h"
 #include "analysis/counts/counts.h"
-#include "analysis/explain/explain.h"
+#include "analysis/explain/doubt.h"
 #include "analysis/explain/measured.h"
 #include "analysis/explain/saving.h"
 #include "analysis/hotspots/hotspots.h"
@@ -23,6 +23,8 @@ static Analysis analysis_new(Report *report, const ReportOptions *options)
         .insns = insns,
         .footprints = footprints_new(site_count),
         .facts = facts_new(site_count),
+        .doubts = g_new0(FitDoubt, site_count),
+        .corrections = g_new0(Correction, site_count),
         .callers = callers_new(insns),
         .attribution = attribution_new(),
         .raw_shares = g_new0(double, site_count),
@@ -38,6 +40,8 @@ static void analysis_clear(Analysis *analysis)
     facts_free(analysis->facts);
     footprints_free(analysis->footprints);
     insn_table_free(analysis->insns);
+    g_free(analysis->corrections);
+    g_free(analysis->doubts);
     g_free(analysis->raw_shares);
     g_free(analysis->surplus_shares);
     g_free(analysis->syscalls);
@@ -79,7 +83,7 @@ static bool assign_blame(Report *report, const ReportOptions *options, GError **
     analysis_group(&analysis);
     saving_attach(report, options);
     measured_correct(report);
-    explain_doubts(report);
+    doubts_explain(report);
     hotspots_gather(&analysis);
     analysis_warn(&analysis);
     return true;

@@ -99,3 +99,9 @@ Cause facts_main_cause(const SiteFacts *site)
 {
     return cause_largest(site->cause_cycles);
 }
+
+// A loop over five or more elements starts again in the other fifth of its accesses.
+bool facts_have_stride(const SiteFacts *site)
+{
+    return site->strided * 5 > site->executions * 4 && site->stride.value;
+}

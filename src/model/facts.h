@@ -71,7 +71,7 @@ typedef struct {
     Vote store;  // the store that its load overlapped
     Vote stride; // in bytes
     uint64_t strided;
-    uint64_t last_addr;
+    uint64_t lowest_addr, highest_addr, last_addr;
     int64_t last_stride;
     uint8_t equal_strides;
     // One address that it touched; one that missed or was shared, if any did.
@@ -100,5 +100,7 @@ static inline SiteFacts *facts_of(Facts *facts, SiteId site)
 void facts_charge(SiteFacts *landing, Charge charge);
 // Adds executions, predecessors and successors.
 void facts_count_steps(Facts *facts, const Step *steps, uint32_t step_count);
+// Whether its addresses move by one fixed step, `stride.value`.
+bool facts_have_stride(const SiteFacts *site);
 // The cause with the most cycles; CAUSE_UNKNOWN if the site was never on the critical path.
 Cause facts_main_cause(const SiteFacts *site);

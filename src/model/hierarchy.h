@@ -4,6 +4,9 @@
 #include "model/facts.h"
 #include "model/footprint.h"
 
+// Memory is this much slower than the probes found it when other cores keep it busy.
+#define BUSY_MEMORY 1.5
+
 typedef struct Hierarchy Hierarchy;
 
 Hierarchy *hierarchy_new(const Profile *profile, const Footprints *footprints);

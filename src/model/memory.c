@@ -21,6 +21,13 @@ enum {
     STRING_PARALLEL_LINES = 24,
 };
 
+// A line's latency depends on its slice of the last level and on its bank of memory. With equal
+// latencies, the second of two neighbouring misses would never be waited for.
+#define LATENCY_SPREAD 0.35
+// Under a hypervisor a page walk can miss the caches several times. Over 256 MiB on an Ice Lake
+// guest, walks added one memory latency to a chain of loads, and two to loads that overlapped.
+#define LONGEST_WALK 2.5
+
 // The `step` fields count from 1, so that 0 is an empty entry.
 typedef struct {
     uint64_t line;
@@ -89,6 +96,8 @@ static void follow_stride(SiteFacts *facts, uint64_t runtime_addr)
     } else {
         facts->equal_strides = 0;
     }
+    facts->lowest_addr = facts->highest_addr ? MIN(facts->lowest_addr, runtime_addr) : runtime_addr;
+    facts->highest_addr = MAX(facts->highest_addr, runtime_addr);
     facts->last_addr = runtime_addr;
     facts->last_stride = stride;
 }
@@ -135,16 +144,48 @@ static bool add_miss(const CurrentAccess *step, const Access *access, double cac
     return true;
 }
 
-// A sweep goes at the speed of the host's probes, which is a matter of bandwidth. The prefetcher
+// Several instructions that each skip lines may take every line between them.
+static double lines_per_step(const Memory *memory, const SiteFacts *facts)
+{
+    uint64_t line = facts->last_addr >> LINE_SHIFT;
+
+    if (!is_sweeping(facts) || missed_lately(memory, line - 1) || missed_lately(memory, line + 1))
+        return 1;
+    return fabs((double)facts->last_stride) / LINE_BYTES;
+}
+
+// How long a prefetched line holds its buffer, for a sweep to go at the speed of the host's probes.
+static double sweep_cycles(const Machine *machine, double lines_per_step)
+{
+    return (lines_per_step > 1 ? machine->stride_cycles : machine->stream_cycles) *
+           machine->parallel_load_misses;
+}
+
+// Data that is known to fit the second level twice over loses only some of its lines to other data.
+static double longest_miss(const Memory *memory, const CurrentAccess *step, bool prefetched,
+                           bool walked)
+{
+    const Machine *machine = memory->machine;
+
+    if (prefetched)
+        return BUSY_MEMORY * sweep_cycles(machine, lines_per_step(memory, step->facts));
+    bool is_small =
+        footprints_lines(memory->footprints, step->site) * LINE_BYTES < machine->l2_bytes / 2 &&
+        footprints_lines_are_settled(memory->footprints, step->site);
+
+    return (is_small ? machine->l3_cycles / 2 : BUSY_MEMORY * machine->memory_cycles) +
+           walked * LONGEST_WALK * machine->memory_cycles;
+}
+
+// The prefetcher
 // hides the whole wait for neighbouring lines, and less of it as the stride grows to that of the
 // probe that skips lines.
-static void add_prefetched_miss(const Machine *machine, const CurrentAccess *step,
+static void add_prefetched_miss(const Memory *memory, const CurrentAccess *step,
                                 const Access *access, double cache_cycles)
 {
-    double lines =
-        is_sweeping(step->facts) ? fabs((double)step->facts->last_stride) / LINE_BYTES : 1;
-    double line_cycles = lines > 1 ? machine->stride_cycles : machine->stream_cycles;
-    double cycles = fmin(cache_cycles, line_cycles * machine->parallel_load_misses);
+    const Machine *machine = memory->machine;
+    double lines = lines_per_step(memory, step->facts);
+    double cycles = fmin(cache_cycles, sweep_cycles(machine, lines));
     double wait = machine->stride_wait_cycles * CLAMP((lines - 1) / 3, 0, 1) * cache_cycles /
                   machine->memory_cycles;
 
@@ -169,25 +210,34 @@ static void find_data(Memory *memory, const CurrentAccess *step, const Access *a
     bool sweeps = is_sweeping(step->facts);
     bool guessed;
     Level level = hierarchy_find_line(memory->hierarchy, step->site, addr, sweeps, &guessed);
-    double cache_cycles = level_cycles(memory->machine, level) - memory->machine->l1_cycles;
-    bool walked, prefetched = level != LEVEL_L1 && is_prefetched(memory, step->facts, line);
+    double luck =
+        guessed ? 1 + LATENCY_SPREAD * ((double)scramble(scramble(line)) / 0x1p31 - 1) : 1;
+    double cache_cycles =
+        luck * (level_cycles(memory->machine, level) - memory->machine->l1_cycles);
+    bool foreseen = (guessed || level != LEVEL_L1) && is_prefetched(memory, step->facts, line);
+    bool walked, prefetched = foreseen && level != LEVEL_L1;
     double tlb_cycles = hierarchy_translate(memory->hierarchy, step->site, addr, sweeps, &walked);
 
     step->facts->served[level]++;
     step->facts->prefetched += prefetched;
     step->facts->tlb_misses += walked;
-    // A prefetch does not wait for its line, but cannot retire without its page's address.
-    if (access->flags & ACCESS_PREFETCH)
-        step->outcome->work_cycles = (float)tlb_cycles;
+    // A store or a prefetch does not wait for its line, but cannot retire without its page's
+    // address.
+    if (!(access->flags & ACCESS_LOAD) && !prefetched)
+        step->outcome->walk_cycles = (float)tlb_cycles;
     if (level != LEVEL_L1)
         *fill = (Fill){ line, step->number };
     else if (fill->line == line)
         share_fill(memory, step, fill);
-    step->outcome->guessed |= guessed;
+    if (guessed || walked)
+        step->outcome->longest_miss_cycles =
+            (float)(luck * longest_miss(memory, step, foreseen, walked));
+    if (guessed && step->outcome->miss_cycles == 0)
+        step->outcome->store_missed = access->flags == ACCESS_STORE;
     if (level == LEVEL_L1 && tlb_cycles == 0)
         return;
     if (prefetched)
-        add_prefetched_miss(memory->machine, step, access, cache_cycles);
+        add_prefetched_miss(memory, step, access, cache_cycles);
     else
         add_miss(step, access, cache_cycles, tlb_cycles);
     if (!step->facts->shared)
@@ -319,7 +369,8 @@ void memory_simulate(Memory *memory, const Window *window, const Trace *trace, O
 
     memory->window = window;
     memory->steps = (const Step *)trace->steps->data;
-    memory->has_shared_lines = footprints_has_shared_lines(memory->footprints);
+    memory->has_shared_lines =
+        memory->machine->allowed_cpus > 1 && footprints_has_shared_lines(memory->footprints);
     memset(memory->fills, 0, sizeof memory->fills);
     memset(memory->stores, 0, sizeof memory->stores);
     hierarchy_start(memory->hierarchy, window->space);

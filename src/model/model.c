@@ -1,9 +1,8 @@
 #include "model/model.h"
 
 #include "base/worker.h"
-#include "model/frontend.h"
-#include "model/memory.h"
 #include "model/path.h"
+#include "model/simulator.h"
 
 // A window shorter than this says too little to get its full weight.
 #define FULL_WEIGHT_CYCLES 20000
@@ -26,28 +25,14 @@ typedef struct {
 struct Model {
     InsnTable *insns;
     Facts *facts;
-    Frontend *frontend;
-    Memory *memory;
+    Simulator *simulator;
+    const Correction *corrections; // or NULL
+    uint32_t window_count;
     Pipeline *pipeline;
     GArray *charges; // PathCharge
     Worker *timer;
     GAsyncQueue *spare_outcomes; // GArrays, kept because fresh memory costs page faults
 };
-
-// Decodes them, and marks denormals.
-static void look_at_steps(Model *model, const Trace *trace, Outcome *outcomes)
-{
-    for (guint i = 0; i < trace->steps->len; i++) {
-        Step step = g_array_index(trace->steps, Step, i);
-
-        insn_table_get(model->insns, step.site);
-        if (step.flags & STEP_DENORMAL) {
-            outcomes[i].denormal = true;
-            outcomes[i].work_cycles = (float)model->insns->profile->machine.denormal_cycles;
-            facts_of(model->facts, step.site)->denormals++;
-        }
-    }
-}
 
 static double time_stretch(Model *model, const Prepared *window, uint32_t first)
 {
@@ -56,7 +41,7 @@ static double time_stretch(Model *model, const Prepared *window, uint32_t first)
     Timeline timeline = pipeline_run(model->pipeline, &g_array_index(steps, Step, from),
                                      &g_array_index(window->outcomes, Outcome, from),
                                      MIN(end + LEAD_OUT_STEPS, steps->len) - from);
-    PathSpan span = { first - from, end - from, steps->len >= LEAST_SAMPLED_STEPS };
+    PathSpan span = { first - from, end - from, .spreads = true, .sampled = steps->len >= LEAST_SAMPLED_STEPS };
 
     return path_walk(&timeline, span, model->insns, model->facts, model->charges);
 }
@@ -82,8 +67,7 @@ Model *model_new(InsnTable *insns, const Footprints *footprints, Facts *facts)
     *model = (Model){
         .insns = insns,
         .facts = facts,
-        .frontend = frontend_new(insns, facts),
-        .memory = memory_new(insns, footprints, facts),
+        .simulator = simulator_new(insns, footprints, facts),
         .pipeline = pipeline_new(&insns->profile->machine, insns),
         .charges = g_array_new(false, false, sizeof(PathCharge)),
         .timer = worker_new("unskid-model", time_window, model),
@@ -96,24 +80,28 @@ void model_free(Model *model)
 {
     worker_free(model->timer);
     g_async_queue_unref(model->spare_outcomes);
-    frontend_free(model->frontend);
-    memory_free(model->memory);
+    simulator_free(model->simulator);
     pipeline_free(model->pipeline);
     g_array_unref(model->charges);
     g_free(model);
 }
 
+void model_correct(Model *model, const Correction *by_site)
+{
+    model->corrections = by_site;
+}
+
 void model_run(Model *model, const Window *window, Trace *trace, double weight)
 {
-    const Step *steps = (const Step *)trace->steps->data;
     GArray *array =
         g_async_queue_try_pop(model->spare_outcomes) ?: g_array_new(false, true, sizeof(Outcome));
     Outcome *outcomes = (Outcome *)g_array_set_size(array, trace->steps->len)->data;
 
-    facts_count_steps(model->facts, steps, trace->steps->len);
-    memory_simulate(model->memory, window, trace, outcomes);
-    look_at_steps(model, trace, outcomes);
-    frontend_simulate(model->frontend, trace, outcomes);
+    simulator_run(model->simulator, window, trace, outcomes);
+    if (model->corrections)
+        corrections_apply(model->corrections, &model->insns->profile->machine,
+                          model->window_count++, (const Step *)trace->steps->data, outcomes,
+                          trace->steps->len);
     worker_hand_over(model->timer,
                      g_memdup2(&(Prepared){ trace, array, weight }, sizeof(Prepared)));
 }

@@ -9,21 +9,26 @@
 #include <stdint.h>
 
 typedef struct {
-    float miss_cycles;  // the wait for its data, beyond a first-level hit
-    float split_cycles; // for an access across a line or a page
-    float work_cycles;  // extra execution time: a rep's length, an assist, a prefetch's page walk
-    float fetch_cycles; // the wait for its code
+    float miss_cycles; // the wait for its data, beyond a first-level hit
+    // If the window does not show where its line or its page-table entry was, the wait
+    // is a guess, and could be this long.
+    float longest_miss_cycles;
+    float split_cycles;     // for an access across a line or a page
+    float work_cycles;      // extra execution time: a rep's length, an assist
+    float walk_cycles;      // before a store or a prefetch has its page's address and can retire
+    float fetch_cycles;     // the wait for its code
+    float microcode_cycles; // for which nothing younger is dispatched
     // Distances back to other steps, or 0 for none.
     uint16_t filler_distance; // the one whose miss is bringing its line
     uint16_t store_distance;  // the store that its load overlaps
     uint8_t miss_cause;       // CAUSE_CACHE_MISS or CAUSE_TLB_MISS
     uint8_t shared_line;      // not 0 if another thread uses its line; equal for equal lines
     uint8_t hidden_percent;   // of the miss, which a hardware prefetcher has waited for already
-    bool guessed : 1;         // the window does not show where its line was: it is an estimate
-    bool store_missed : 1;    // the miss is its store's, not its load's
-    bool store_split : 1;     // and likewise for the split
-    bool prefetched : 1;      // the hardware saw the miss coming
-    bool blocked : 1;         // the store does not hold all that the load wants
+
+    bool store_missed : 1; // the miss is its store's, not its load's
+    bool store_split : 1;  // and likewise for the split
+    bool prefetched : 1;   // the hardware saw the miss coming
+    bool blocked : 1;      // the store does not hold all that the load wants
     bool mispredicted : 1;
     bool denormal : 1;
 } Outcome;

@@ -1,7 +1,8 @@
 #include "model/path.h"
 
-// A rep this long is interrupted between its elements, so its samples land on itself.
-#define INTERRUPTIBLE_CYCLES 100
+#include "model/cache.h"
+#include "model/landing.h"
+
 // The short work that a mispredicted branch waited for would be hidden if it were predicted, so
 // this much of it counts as the branch's. More than that is a chain in its own right.
 #define RESOLVE_CYCLES 24
@@ -17,31 +18,11 @@ typedef struct {
     double start, end; // the times that count
     uint32_t oldest;   // the step that is the oldest at the walk's time
     SiteId branch;     // the mispredicted branch whose inputs the walk is in, or NO_ID
-    bool found_feeder;
+    bool found_feeder, spreads;
     double resolve_cycles; // left of RESOLVE_CYCLES
     double grain_cycles, until_sample;
     uint32_t draws;
 } PathWalk;
-
-static const Insn *insn_at(const PathWalk *walk, uint32_t step)
-{
-    return insn_table_get(walk->insns, walk->timeline->steps[step].site);
-}
-
-// An interrupt lets the oldest instruction finish, with the jump fused to it, and reports the next.
-// The result may lie past the end of the timeline.
-static uint32_t landing_of(const PathWalk *walk, uint32_t oldest)
-{
-    const Insn *insn = insn_at(walk, oldest);
-    const Outcome *outcome = &walk->timeline->outcomes[oldest];
-
-    if (insn->op == OP_STRING && outcome->work_cycles + outcome->miss_cycles > INTERRUPTIBLE_CYCLES)
-        return oldest;
-    if (insn->fusible && oldest + 1 < walk->timeline->step_count &&
-        insn_at(walk, oldest + 1)->flow == FLOW_CONDITIONAL)
-        return oldest + 2;
-    return oldest + 1;
-}
 
 static double oldest_since(const PathWalk *walk)
 {
@@ -54,9 +35,11 @@ static void find_oldest(PathWalk *walk, double time)
         walk->oldest--;
 }
 
-static void charge_oldest(const PathWalk *walk, Charge charge)
+static void charge_oldest(PathWalk *walk, Charge charge)
 {
-    uint32_t landing = landing_of(walk, walk->oldest);
+    LandingSteps steps = landing_steps(walk->timeline, walk->insns, walk->oldest);
+    uint32_t landing =
+        walk->spreads ? landing_draw(steps, (uint32_t)scramble(++walk->draws)) : steps.first;
     PathCharge landed = { landing < walk->timeline->step_count ? walk->timeline->steps[landing].site
                                                                : NO_ID,
                           charge };
@@ -96,7 +79,7 @@ static void charge_cycles(PathWalk *walk, double start, double end, SiteId culpr
 
 static bool is_short_work(Cause cause)
 {
-    return cause == CAUSE_LATENCY || cause == CAUSE_THROUGHPUT || cause == CAUSE_STORE_FORWARD;
+    return cause_is_cheap_work(cause) || cause == CAUSE_STORE_FORWARD;
 }
 
 static void note_inputs(PathWalk *walk, uint32_t id, SiteId site)
@@ -147,6 +130,7 @@ double path_walk(const Timeline *timeline, PathSpan span, InsnTable *insns, Fact
                       timeline_time_after(timeline, span.end),
                       timeline->step_count - 1,
                       .branch = NO_ID,
+                      .spreads = span.spreads,
                       .grain_cycles = span.sampled ? GRAIN_CYCLES : 0,
                       .until_sample = GRAIN_CYCLES / 2.0 };
 

@@ -13,6 +13,7 @@ typedef struct {
 // The part of a timeline that counts. The steps around it fill the pipeline and keep it full.
 typedef struct {
     uint32_t first, end;
+    bool spreads; // a short wait's samples are spread over a retire group (model/landing.h)
     bool sampled; // short edges are sampled, not all counted
 } PathSpan;
 

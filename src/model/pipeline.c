@@ -2,6 +2,8 @@
 
 #include "model/calendar.h"
 
+#include <math.h>
+
 enum {
     COMMIT_WIDTH = 8,
     STORE_RING = 256,
@@ -29,7 +31,7 @@ typedef struct {
     uint32_t reorder_entries, store_entries;
     uint32_t fetch_start; // the step after the latest taken branch
     uint32_t last_jump;   // and that branch
-    MissBuffers load_misses, store_misses;
+    MissBuffers misses, store_misses, prefetches;
     double line_kept_until[UINT8_MAX + 1]; // by Outcome.shared_line
     Calendar calendar;
 } Core;
@@ -39,6 +41,7 @@ struct Pipeline {
     double dispatch_cycles;
     Cost plain_costs[OP_BRANCH + 1]; // nearly every step has one of these
     uint32_t draws;
+    bool on_intel;
     InsnTable *insns;
     GArray *storage;
     Node *nodes;
@@ -64,8 +67,14 @@ Pipeline *pipeline_new(const Machine *machine, InsnTable *insns)
     for (int op = OP_NONE; op <= OP_BRANCH; op++)
         pipeline->plain_costs[op] = cost_of(machine, &(Insn){ .op = (InsnOp)op });
     pipeline->insns = insns;
+    pipeline->on_intel = strstr(insns->profile->run.cpu_name ?: "", "Intel");
     pipeline->storage = g_array_new(false, false, sizeof(Node));
     return pipeline;
+}
+
+void pipeline_rewind(Pipeline *pipeline)
+{
+    pipeline->draws = 0;
 }
 
 void pipeline_free(Pipeline *pipeline)
@@ -157,11 +166,16 @@ static void time_dispatch(Pipeline *pipeline, const CurrentStep *step)
         step->nodes[STAGE_DISPATCH] = (Node){ .from = NO_ID };
         return;
     }
+    double microcode = step->outcome[-1].microcode_cycles;
+
     follow(pipeline, &node, node_of(index - 1, STAGE_DISPATCH),
            is_fused(step) ? 0 : pipeline->dispatch_cycles, CAUSE_THROUGHPUT);
     follow_front_end(pipeline, step, &node);
     if (holds_back_dispatch(step->previous))
         follow(pipeline, &node, node_of(index - 1, STAGE_RESULT), 0, CAUSE_THROUGHPUT);
+    if (microcode > 0 &&
+        follow(pipeline, &node, node_of(index - 1, STAGE_DISPATCH), microcode, CAUSE_MICROCODE))
+        node.culprit_distance = 1;
     if (index >= core->reorder_entries)
         follow(pipeline, &node, node_of(index - core->reorder_entries, STAGE_COMMIT), 0,
                CAUSE_THROUGHPUT);
@@ -192,22 +206,45 @@ static unsigned first_free(const MissBuffers *buffers, unsigned count, double ti
     return first;
 }
 
-// A miss holds a buffer for all its cycles, even those that a prefetcher hides.
+static unsigned wait_for_buffer(const Pipeline *pipeline, const CurrentStep *step,
+                                const MissBuffers *buffers, double count, Node *node)
+{
+    double cycles = step->outcome->miss_cycles;
+    unsigned buffer = first_free(buffers, (unsigned)lround(count), node->time - cycles);
+
+    follow_miss(pipeline, node, buffers->nodes[buffer], cycles, step->outcome->miss_cause);
+    return buffer;
+}
+
+static void hold_buffer(MissBuffers *buffers, unsigned buffer, const CurrentStep *step,
+                        const Node *node)
+{
+    buffers->nodes[buffer] = node_of(step->index, STAGE_MEMORY);
+    buffers->times[buffer] = node->time;
+}
+
+// A miss holds a buffer for all its cycles. Loads and stores share theirs, but stores get only
+// some of them. The hardware prefetcher has its own.
 static void wait_for_miss(Pipeline *pipeline, const CurrentStep *step, Node *node)
 {
     const Outcome *outcome = step->outcome;
-    bool few = outcome->store_missed && !outcome->prefetched;
-    MissBuffers *buffers = few ? &pipeline->core.store_misses : &pipeline->core.load_misses;
-    double count =
-        few ? pipeline->machine->parallel_store_misses : pipeline->machine->parallel_load_misses;
-    double cycles = outcome->miss_cycles;
+    Core *core = &pipeline->core;
+    MissBuffers *buffers = outcome->prefetched ? &core->prefetches : &core->misses;
+    bool is_store = outcome->store_missed && !outcome->prefetched;
 
-    lengthen(pipeline, node, cycles * (100 - outcome->hidden_percent) / 100, outcome->miss_cause);
+    lengthen(pipeline, node, outcome->miss_cycles * (100.0 - outcome->hidden_percent) / 100,
+             outcome->miss_cause);
 
-    unsigned buffer = first_free(buffers, (unsigned)(count + 0.5), node->time - cycles);
-    follow_miss(pipeline, node, buffers->nodes[buffer], cycles, outcome->miss_cause);
-    buffers->nodes[buffer] = node_of(step->index, STAGE_MEMORY);
-    buffers->times[buffer] = node->time;
+    unsigned store_buffer = is_store
+                                ? wait_for_buffer(pipeline, step, &core->store_misses,
+                                                  pipeline->machine->parallel_store_misses, node)
+                                : 0;
+    hold_buffer(
+        buffers,
+        wait_for_buffer(pipeline, step, buffers, pipeline->machine->parallel_load_misses, node),
+        step, node);
+    if (is_store)
+        hold_buffer(&core->store_misses, store_buffer, step, node);
 }
 
 static void wait_for_shared_line(Pipeline *pipeline, const CurrentStep *step, Node *node)
@@ -321,9 +358,10 @@ static void time_result(Pipeline *pipeline, const CurrentStep *step)
     node.time += is_fused(step) ? 0 : cost.latency;
     lengthen(pipeline, &node, wait, cost.cause == CAUSE_LATENCY ? CAUSE_THROUGHPUT : cost.cause);
     lengthen(pipeline, &node, outcome->work_cycles,
-             outcome->denormal               ? CAUSE_DENORMAL
-             : step->insn->op == OP_PREFETCH ? CAUSE_TLB_MISS
-                                             : cost.cause);
+             outcome->denormal ? CAUSE_DENORMAL : cost.cause);
+    lengthen(pipeline, &node, outcome->walk_cycles, CAUSE_TLB_MISS);
+    follow(pipeline, &node, node_of(step->index, STAGE_DISPATCH), outcome->microcode_cycles,
+           CAUSE_MICROCODE);
     if (outcome->shared_line && step->insn->locked)
         wait_for_shared_line(pipeline, step, &node);
     step->nodes[STAGE_RESULT] = node;
@@ -375,8 +413,9 @@ static void reset(Pipeline *pipeline, uint32_t step_count)
     Core *core = &pipeline->core;
 
     memset(core, 0, sizeof *core);
-    memset(core->load_misses.nodes, 0xff, sizeof core->load_misses.nodes);
+    memset(core->misses.nodes, 0xff, sizeof core->misses.nodes);
     memset(core->store_misses.nodes, 0xff, sizeof core->store_misses.nodes);
+    memset(core->prefetches.nodes, 0xff, sizeof core->prefetches.nodes);
     pipeline->nodes = (Node *)g_array_set_size(pipeline->storage, step_count * STAGE_COUNT)->data;
 }
 
@@ -410,5 +449,5 @@ Timeline pipeline_run(Pipeline *pipeline, const Step *steps, const Outcome *outc
                               &outcomes[i], &pipeline->nodes[node_of(i, 0)] };
         time_step(pipeline, &step);
     }
-    return (Timeline){ steps, outcomes, pipeline->nodes, step_count };
+    return (Timeline){ steps, outcomes, pipeline->nodes, step_count, pipeline->on_intel };
 }

@@ -29,6 +29,7 @@ typedef struct {
     const Outcome *outcomes;
     const Node *nodes;
     uint32_t step_count;
+    bool on_intel; // which decides some details of where samples land
 } Timeline;
 
 typedef struct Pipeline Pipeline;
@@ -36,6 +37,9 @@ typedef struct Pipeline Pipeline;
 Pipeline *pipeline_new(const Machine *machine, InsnTable *insns);
 void pipeline_free(Pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
+
+// Buffer sizes vary from run to run. After this, the same runs give the same times again.
+void pipeline_rewind(Pipeline *pipeline);
 
 // The result borrows its arguments, and its nodes last until the next run. Of a step, only the
 // site and STEP_TAKEN matter.

@@ -60,6 +60,20 @@ bool hotspot_has_culprit(const Hotspot *hotspot)
            (is_library ? LIBRARY_CULPRIT_PART : CULPRIT_PART) * hotspot->share;
 }
 
+Confidence hotspot_confidence(const Report *report, const Hotspot *hotspot)
+{
+    double shares[CONFIDENCE_HIGH + 1] = { 0 };
+
+    for (guint i = 0; i < hotspot->parts->len; i++) {
+        const Finding *finding = report->findings->pdata[hotspot_part(hotspot, i)->finding];
+
+        shares[confidence_with(finding->doubt)] += hotspot_part(hotspot, i)->share;
+    }
+    if (shares[CONFIDENCE_HIGH] >= hotspot->share / 2)
+        return CONFIDENCE_HIGH;
+    return shares[CONFIDENCE_LOW] > hotspot->share / 2 ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
+}
+
 double hotspot_library_share(const Hotspot *hotspot)
 {
     double share = 0;

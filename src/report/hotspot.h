@@ -79,6 +79,8 @@ static inline const HotspotPart *hotspot_part(const Hotspot *hotspot, guint inde
 const Finding *hotspot_main_finding(const Report *report, const Hotspot *hotspot);
 // Whether that one adds so much that it explains the hotspot.
 bool hotspot_has_culprit(const Hotspot *hotspot);
+// The highest level that half of its share has.
+Confidence hotspot_confidence(const Report *report, const Hotspot *hotspot);
 // The part of its share that is in library code.
 double hotspot_library_share(const Hotspot *hotspot);
 // Whether most of it is in library code that the own code calls.

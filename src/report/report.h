@@ -6,6 +6,7 @@
 
 #include "model/cause.h"
 #include "profile/profile.h"
+#include "report/confidence.h"
 #include "report/data.h"
 #include "report/own_code.h"
 #include "report/pattern.h"
@@ -60,7 +61,8 @@ typedef struct {
     GArray *callers;
     char *explanation; // whole sentences
     char *advice;      // a whole sentence, or NULL
-    bool doubtful;     // most of its blame is time that the model does not predict
+    Doubt doubt;
+    Cause rival_cause; // for DOUBT_RIVAL
 
     GPtrArray *experiments;   // const Experiment *: all that were tried on it
     const Experiment *saving; // the one that saves most; NULL if none has a result

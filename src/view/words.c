@@ -16,6 +16,14 @@ static const struct {
     [ROLE_RUNNER_UP] = { "runner-up", "may be the culprit instead" },
 };
 
+const char *words_evidence(Evidence evidence, Confidence confidence)
+{
+    static const char *const unsure[] = { "inferred, unsure", "traced, unsure",
+                                          "measured, unsure" };
+
+    return confidence == CONFIDENCE_LOW ? unsure[evidence] : evidence_id(evidence);
+}
+
 const char *words_role_id(Role role)
 {
     return roles[role].id;

@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "view/view.h"
 
+// "traced", or "traced, unsure" where the confidence is low.
+const char *words_evidence(Evidence evidence, Confidence confidence);
 const char *words_role_id(Role role); // "chain-link": it appears in JSON and never changes
 const char *words_role(Role role);    // "a link of the same chain"
 

@@ -354,8 +354,9 @@ static void test_windows_that_never_overlap_still_give_the_size_of_a_swept_array
         scene_end_window(scene, 0);
     }
     scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
+    profile_add_region(scene->profile, (Region){ 0, DATA, DATA + 8 * MIB, .huge_pages = false });
     const Finding *finding = scene_expect(scene, 0, CAUSE_CACHE_MISS);
-    assert_says(finding, "over about 4.6 MiB");
+    assert_says(finding, "over between 3.6 MiB and 8 MiB");
     assert_says(finding, "second-level cache");
 }
 
@@ -396,8 +397,9 @@ static void test_two_windows_from_one_long_rep_do_not_shrink_a_footprint(void)
         scene_end_window(scene, 0);
     }
     scene_sample(scene, 2, SAMPLE_SKIDDED, 1000);
+    // A cache that keeps 8 MiB misses so often over 50 to 80 MiB.
     g_assert_true(g_regex_match_simple(
-        "about [5-7][0-9] MiB", scene_expect(scene, 1, CAUSE_CACHE_MISS)->explanation, 0, 0));
+        "(8[4-9]|90)% of its accesses miss the last-level", scene_expect(scene, 1, CAUSE_CACHE_MISS)->explanation, 0, 0));
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,6 @@
 // Adds the flows up by instruction, and gathers the copies of an instruction into one finding.
 #include "analysis/blame/blame.h"
+#include "analysis/blame/copies.h"
 #include "analysis/explain/explain.h"
 #include "report/shares.h"
 
@@ -89,56 +90,6 @@ static void sort_instructions(Report *report)
         report->instruction_of_site[g_array_index(report->instructions, Blamed, i).site] = i;
 }
 
-// Copies do the same thing for the same line. Where lines are unknown, only identical register
-// or locked instructions of one function can be told to be copies.
-static char *copy_key(const Analysis *analysis, const Blamed *blamed)
-{
-    const Profile *profile = analysis->profile;
-    const Site *site = profile_site(profile, blamed->site);
-    const Frame *frame = profile_source_frame(profile, blamed->site);
-    const Insn *insn = insn_table_get(analysis->insns, blamed->site);
-
-    // The C library makes many different system calls from one line of a template.
-    if (insn->op == OP_SYSCALL)
-        return g_strdup_printf("site %u", blamed->site);
-    if (frame)
-        return g_strdup_printf("line %u %u %u %d %s %d%d%d", site->object, frame->file, frame->line,
-                               blamed->cause, insn->mnemonic, insn->loads, insn->stores,
-                               insn->locked);
-    if (insn->locked || (insn->length && insn->op > OP_BRANCH && !insn->access_size))
-        return g_strdup_printf("code %u %u %d %s", site->object, site->function, blamed->cause,
-                               profile_site_text(profile, blamed->site, SYNTAX_INTEL).text);
-    return g_strdup_printf("site %u", blamed->site);
-}
-
-static int by_share(const void *a, const void *b)
-{
-    return compare_shares((*(Finding *const *)a)->share, (*(Finding *const *)b)->share);
-}
-
-static void gather_copies(Analysis *analysis)
-{
-    Report *report = analysis->report;
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-    for (guint i = 0; i < report->instructions->len; i++) {
-        const Blamed *blamed = &g_array_index(report->instructions, Blamed, i);
-
-        if (blamed->share == 0)
-            continue;
-        g_autofree char *key = copy_key(analysis, blamed);
-        Finding *finding = g_hash_table_lookup(by_key, key);
-        if (!finding) {
-            finding = finding_new(blamed->cause);
-            g_ptr_array_add(report->findings, finding);
-            g_hash_table_insert(by_key, g_steal_pointer(&key), finding);
-        }
-        finding->share += blamed->share;
-        shares_add(finding->culprits, blamed->site, blamed->share);
-    }
-    g_ptr_array_sort(report->findings, by_share);
-}
-
 static void number_findings(Report *report)
 {
     for (guint i = 0; i < report->findings->len; i++) {
@@ -187,7 +138,7 @@ void analysis_group(Analysis *analysis)
     merge_flows(analysis->attribution.flows, report->flows);
     total_instructions(report);
     sort_instructions(report);
-    gather_copies(analysis);
+    copies_gather(analysis);
     number_findings(report);
     complete_findings(analysis);
     g_array_sort(report->flows, by_flow_share);

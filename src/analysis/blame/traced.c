@@ -4,10 +4,16 @@
 
 #include <math.h>
 
+// How many times the samples that it predicts at an address the model may explain. It spreads those
+// of cheap work and forwarded stores over four addresses, where a core may put them all on one.
 #define TRUST_FACTOR 2.0
-#define SLOW_RATE 0.01 // of executions
+#define CHEAP_TRUST_FACTOR 4.0
+#define SLOW_DENORMAL_CYCLES 10 // some cores need no assist
+#define SLOW_RATE 0.01          // of executions
 // Smaller parts of an address's samples are folded into the larger ones.
 #define LEAST_PART 0.01
+// A busy sibling hyperthread can make cheap work take this much longer than the model says.
+#define SHARED_CORE_SLOWNESS 2.5
 #define ROUNDING 1e-12
 
 enum { POOL_STEPS = 8, LEAST_FUNCTION_SITES = 16 };
@@ -64,15 +70,14 @@ static double share_per_cycle(Scale scale, Scale left_out)
 // The part of a landing's samples that its predicted cycles can explain, at the rate of the other
 // code. A few windows can miss most of a function's time by chance, which is no fault of the
 // model's.
-static double trust_in(const BlameRule *rule, const Landing *landing, Scale left_out)
+static double predicted_part(const BlameRule *rule, const Landing *landing, Scale left_out)
 {
     FunctionId function = profile_site(rule->analysis->profile, landing->site)->function;
     double scale = share_per_cycle(rule->whole, left_out);
 
     if (function != NO_ID && rule->by_function[function].sites >= LEAST_FUNCTION_SITES)
         scale = MAX(scale, share_per_cycle(rule->by_function[function], left_out));
-    return MIN(TRUST_FACTOR * rule->facts[landing->site]->landing_cycles * scale / landing->share,
-               1);
+    return rule->facts[landing->site]->landing_cycles * scale / landing->share;
 }
 
 static bool is_often(uint64_t count, const SiteFacts *facts)
@@ -105,7 +110,8 @@ static Cause slow_cause(const BlameRule *rule, SiteId site)
 
     if (is_often(facts->shared, facts))
         return CAUSE_CONTENTION;
-    if (is_often(facts->denormals, facts))
+    if (is_often(facts->denormals, facts) &&
+        rule->analysis->profile->machine.denormal_cycles >= SLOW_DENORMAL_CYCLES)
         return CAUSE_DENORMAL;
     if (cost.cause != CAUSE_LATENCY)
         return cost.cause;
@@ -192,12 +198,27 @@ static void split(BlameRule *rule, const Landing *landing, double fraction, cons
     }
 }
 
+// Cheap work cannot answer for the time of a loop that runs far more slowly than it would allow.
+static bool is_too_slow(const BlameRule *rule, SiteId site)
+{
+    return rule->analysis->doubts[site].slowness > SHARED_CORE_SLOWNESS;
+}
+
+static void drop_cheap_work(GArray *charges)
+{
+    for (guint i = charges->len; i--;)
+        if (cause_is_cheap_work(g_array_index(charges, Charge, i).cause))
+            g_array_remove_index_fast(charges, i);
+}
+
 static void blame_surplus(BlameRule *rule, const Landing *landing, double fraction)
 {
     g_array_set_size(rule->charges, 0);
     gather_slow_predecessors(rule, landing->site);
     if (!rule->charges->len)
         gather_nearby(rule, landing->site);
+    if (is_too_slow(rule, landing->site))
+        drop_cheap_work(rule->charges);
     if (!rule->charges->len)
         g_array_append_vals(rule->charges,
                             &(Charge){ usual_predecessor(rule, landing->site), CAUSE_UNKNOWN, 1 },
@@ -210,17 +231,23 @@ static void blame_surplus(BlameRule *rule, const Landing *landing, double fracti
 static double gather_trusted(BlameRule *rule, const Landing *landing)
 {
     const SiteFacts *facts = rule->facts[landing->site];
-    double in_stalls = trust_in(rule, landing, (Scale){ 0 });
-    double in_work =
-        trust_in(rule, landing,
-                 (Scale){ rule->analysis->raw_shares[landing->site], facts->landing_cycles, 1 });
+    Scale here = { rule->analysis->raw_shares[landing->site], facts->landing_cycles, 1 };
+    double by_all = predicted_part(rule, landing, (Scale){ 0 });
+    double by_others = MIN(predicted_part(rule, landing, here), by_all);
+    double cheap_factor =
+        CHEAP_TRUST_FACTOR /
+        (is_too_slow(rule, landing->site) ? rule->analysis->doubts[landing->site].slowness : 1);
 
     g_array_set_size(rule->charges, 0);
     pool(rule, landing->site);
     for (guint i = 0; i < rule->charges->len; i++) {
         Charge *charge = &g_array_index(rule->charges, Charge, i);
+        double predicted = charge->cause == CAUSE_THROUGHPUT ? by_others : by_all;
+        double factor = cause_is_cheap_work(charge->cause)     ? cheap_factor
+                        : charge->cause == CAUSE_STORE_FORWARD ? CHEAP_TRUST_FACTOR
+                                                               : TRUST_FACTOR;
 
-        charge->cycles *= charge->cause == CAUSE_THROUGHPUT ? MIN(in_work, in_stalls) : in_stalls;
+        charge->cycles *= MIN(predicted * factor, 1);
     }
     return total_cycles(rule->charges, 0) / facts->landing_cycles;
 }

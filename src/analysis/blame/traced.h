@@ -1,7 +1,8 @@
 // The blame rule for samples at addresses that a window ran. Samples say how much, and the model
 // says who:
 //
-// 1. Up to twice the share that the model predicts at an address is split as the model splits it.
+// 1. Up to twice the share that the model predicts at an address, or four times for cheap work, is
+//    split as the model splits it.
 // 2. The surplus goes to those of the instructions executed just before that can be slow.
 // 3. If none can, it is split as the model splits the time nearby.
 //

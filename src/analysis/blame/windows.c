@@ -1,5 +1,7 @@
-// Feeds a Profile's windows to the footprints and then to the model, one at a time.
+// Takes a Profile's windows through the model twice: their starts, to fit it to the samples, and
+// then all of each.
 #include "analysis/blame/blame.h"
+#include "analysis/fit/fit.h"
 #include "analysis/state/selection.h"
 #include "base/clock.h"
 #include "base/worker.h"
@@ -22,32 +24,6 @@ static Trace *unpack(const Profile *profile, guint index, GError **error)
     return trace;
 }
 
-static void survey_window(void *job, void *footprints)
-{
-    g_autofree Unpacked *unpacked = job;
-
-    footprints_add(footprints, unpacked->window, unpacked->trace);
-    trace_free(unpacked->trace);
-}
-
-static bool survey_windows(Analysis *analysis, GError **error)
-{
-    g_autoptr(Worker) surveyor =
-        worker_new("unskid-footprints", survey_window, analysis->footprints);
-
-    for (guint i = 0; i < analysis->profile->windows->len; i++) {
-        const Window *window = profile_window(analysis->profile, i);
-
-        if (!window->trace)
-            continue;
-        Unpacked unpacked = { window, unpack(analysis->profile, i, error) };
-        if (!unpacked.trace)
-            return false;
-        worker_hand_over(surveyor, g_memdup2(&unpacked, sizeof unpacked));
-    }
-    return true;
-}
-
 static double mean_span_ns(const Profile *profile)
 {
     double total = 1;
@@ -55,6 +31,75 @@ static double mean_span_ns(const Profile *profile)
     for (guint i = 0; i < profile->windows->len; i++)
         total += (double)profile_window(profile, i)->span_ns / profile->windows->len;
     return total;
+}
+
+// How much of the run the window stands for; 0 if it is not to be modelled.
+static double weight_of(const Analysis *analysis, const Window *window, double mean_ns)
+{
+    if (!window->trace ||
+        !selection_has_thread(analysis->profile, analysis->options->thread, window->thread))
+        return 0;
+    return MAX((double)window->span_ns / mean_ns, LEAST_WEIGHT);
+}
+
+static void add_to_footprints(void *job, void *footprints)
+{
+    g_autofree Unpacked *unpacked = job;
+
+    footprints_add(footprints, unpacked->window, unpacked->trace);
+    trace_free(unpacked->trace);
+}
+
+// The footprints take every thread's windows, since threads share lines.
+static bool read_windows(Analysis *analysis, Pilot *pilot, double mean_ns, GError **error)
+{
+    g_autoptr(Worker) worker =
+        worker_new("unskid-footprint", add_to_footprints, analysis->footprints);
+
+    for (guint i = 0; i < analysis->profile->windows->len; i++) {
+        const Window *window = profile_window(analysis->profile, i);
+        double weight = weight_of(analysis, window, mean_ns);
+
+        if (!window->trace)
+            continue;
+        Unpacked unpacked = { window, unpack(analysis->profile, i, error) };
+        if (!unpacked.trace)
+            return false;
+        if (weight > 0)
+            pilot_add(pilot, window, unpacked.trace, weight);
+        worker_hand_over(worker, g_memdup2(&unpacked, sizeof unpacked));
+    }
+    return true;
+}
+
+// By site. A sample counts by its weight, since the rate can change during a run.
+static double *count_skidded_samples(const Report *report)
+{
+    double *samples = g_new0(double, report->profile->sites->len);
+
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+
+        if (tally->sample.kind == SAMPLE_SKIDDED && tally->weight > 0)
+            samples[tally->sample.site] += tally->weight / report->weight * (double)report->samples;
+    }
+    return samples;
+}
+
+static bool find_corrections(Analysis *analysis, double mean_ns, GError **error)
+{
+    g_autoptr(Pilot) pilot = pilot_new(analysis->profile->windows->len);
+
+    if (!read_windows(analysis, pilot, mean_ns, error))
+        return false;
+    corrections_from_timings(analysis->insns, analysis->corrections);
+    if (analysis->event != EVENT_TIME || analysis->report->precise)
+        return true;
+
+    g_autoptr(GArray) excerpts = pilot_excerpts(pilot, analysis->insns, analysis->footprints);
+    g_autofree double *samples = count_skidded_samples(analysis->report);
+    fit_model(analysis->insns, excerpts, samples, analysis->corrections, analysis->doubts);
+    return true;
 }
 
 static void model_window(Analysis *analysis, Model *model, const Window *window, Trace *trace,
@@ -91,19 +136,19 @@ bool analysis_model_windows(Analysis *analysis, GError **error)
 
     if (!profile->windows->len)
         return true;
-    if (!survey_windows(analysis, error))
+    if (!find_corrections(analysis, mean_ns, error))
         return false;
     Model *model = model_new(analysis->insns, analysis->footprints, analysis->facts);
+    model_correct(model, analysis->corrections);
     for (guint i = 0; i < profile->windows->len; i++) {
         const Window *window = profile_window(profile, i);
+        double weight = weight_of(analysis, window, mean_ns);
 
-        if (!window->trace ||
-            !selection_has_thread(profile, analysis->options->thread, window->thread))
+        if (weight == 0)
             continue;
         g_autoptr(Trace) trace = unpack(profile, i, NULL);
         if (trace->steps->len)
-            model_window(analysis, model, window, g_steal_pointer(&trace),
-                         MAX((double)window->span_ns / mean_ns, LEAST_WEIGHT));
+            model_window(analysis, model, window, g_steal_pointer(&trace), weight);
     }
     model_free(model);
     for (SiteId site = 0; site < profile->sites->len; site++)

@@ -254,6 +254,14 @@ void explain_microcode(Explanation *explanation)
         explain_string(explanation);
         return;
     }
+    double timed = explanation->analysis->corrections[explanation->site].microcode_cycles;
+    if (timed > 0) {
+        explanation_say(explanation,
+                        "Timed by itself on this CPU, `%s` takes about %.0f cycles, as a long "
+                        "microcode sequence does.",
+                        explanation->insn->mnemonic, timed);
+        return;
+    }
     explanation_say(explanation, "`%s` runs as microcode, which takes roughly %.0f cycles%s.",
                     explanation->insn->mnemonic, own_cycles(explanation),
                     explanation->insn->op == OP_SERIALIZE ? " and holds up the code around it"

@@ -1,14 +1,11 @@
 #include "analysis/explain/explain.h"
 
-#include "analysis/explain/explanation.h"
+#include "analysis/explain/doubt.h"
 #include "base/units.h"
 
-// Fractions of a finding that are worth a sentence. They decide only what is said, never the blame.
+// The fraction of a finding that is worth a sentence. It decides only what is said, never the
+// blame.
 #define SECOND_CAUSE 0.25
-#define MOSTLY_SURPLUS 0.6
-#define DOUBT                                                                                 \
-    "The samples show much more time here than the model predicts, so this is the likeliest " \
-    "culprit nearby rather than a certain one."
 
 typedef struct {
     Explain *explain;
@@ -111,28 +108,6 @@ static void say_second_cause(Explanation *explanation, const double by_cause[CAU
                         second == CAUSE_UNKNOWN ? "unknown" : cause_title(second));
 }
 
-static bool is_doubtful(const Explanation *explanation)
-{
-    const GArray *culprits = explanation->finding->culprits;
-    double surplus = 0;
-
-    for (guint i = 0; i < culprits->len; i++)
-        surplus +=
-            explanation->analysis->surplus_shares[g_array_index(culprits, SiteShare, i).site];
-    return surplus > MOSTLY_SURPLUS * explanation->finding->share;
-}
-
-void explain_doubts(Report *report)
-{
-    for (guint i = 0; i < report->findings->len; i++) {
-        Finding *finding = report->findings->pdata[i];
-        g_autofree char *rest = finding->doubtful ? finding->explanation : NULL;
-
-        if (rest)
-            finding->explanation = g_strconcat(rest, " ", DOUBT, NULL);
-    }
-}
-
 void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT], Finding *finding)
 {
     SiteId site = finding_culprit(finding);
@@ -148,7 +123,7 @@ void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT
     if (!explanation.text->len)
         explanation_say(&explanation, "The only evidence is that it runs next to the samples.");
     say_second_cause(&explanation, by_cause);
-    finding->doubtful = is_doubtful(&explanation);
+    doubt_weigh(&explanation);
     finding->explanation = g_string_free(explanation.text, false);
     finding->advice = g_strdup(explanation.advice);
 }

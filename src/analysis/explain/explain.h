@@ -7,7 +7,5 @@
 // share.
 void explain_finding(const Analysis *analysis, const double by_cause[CAUSE_COUNT],
                      Finding *finding);
-// Adds a sentence to each finding that is still doubtful once the experiments have been heard.
-void explain_doubts(Report *report);
 // What to try against a cause when nothing more is known; NULL for CAUSE_UNKNOWN.
 const char *explain_usual_advice(Cause cause);

@@ -9,6 +9,9 @@
 
 // These decide only what is said. With fewer windows, a thread may have had only one or two.
 #define FEW_WINDOWS 10
+#define NEARLY_ALL 1.25 // of the addresses seen, for their mapping's size to be the data's
+#define MANY_ACCESSES 1000
+#define OVERRULING_DOUBLINGS 2 // the levels are at least this far apart
 #define REGULAR 0.8 // of accesses; a loop over five or more elements restarts in the rest
 // Of two kinds of event, the explanation names the one that costs more in all. These are the ratios
 // of their typical costs: 16 cycles to 4, and 24 to 3.
@@ -37,53 +40,50 @@ static char *name_memory(const Explanation *explanation)
                            units_bytes((double)(region->end - region->start)).text);
 }
 
-static bool has_stride(const SiteFacts *facts)
-{
-    return explanation_rate(facts->strided, facts->executions) > REGULAR && facts->stride.value;
-}
-
 static double stride_bytes(const SiteFacts *facts)
 {
     return ABS((double)facts->stride.value);
 }
 
-// An estimate can exceed the memory that there is to range over.
-static double within_region(const Explanation *explanation, double bytes)
+// The windows saw addresses this far apart, and the mapping or variable has only so much room. If
+// they lie in several, the distance between them means nothing. The caller frees the result.
+static char *describe_extent(const Explanation *explanation)
 {
-    const Region *region =
-        profile_find_region(explanation->analysis->profile, explanation->facts->example_space,
-                            explanation->facts->example_addr);
+    const SiteFacts *facts = explanation->facts;
+    const Region *region = profile_find_region(explanation->analysis->profile, facts->example_space,
+                                               facts->example_addr);
 
-    return region && region->kind == REGION_VARIABLE
-               ? MIN(bytes, (double)(region->end - region->start))
-               : bytes;
+    if (!region || facts->lowest_addr < region->start || facts->highest_addr >= region->end)
+        return NULL;
+    double seen = (double)(facts->highest_addr - facts->lowest_addr),
+           room = (double)(region->end - region->start);
+    if (seen <= explanation->machine->l1d_bytes)
+        return NULL;
+    if (room <= NEARLY_ALL * seen)
+        return g_strdup_printf("about %s", units_bytes(room).text);
+    // Random accesses soon come near both ends of their data, but each window sees little of a
+    // sweep.
+    if (!facts_have_stride(facts) && facts->accesses >= MANY_ACCESSES)
+        return g_strdup_printf("about %s", units_bytes(seen).text);
+    return g_strdup_printf("between %s and %s", units_bytes(seen).text, units_bytes(room).text);
 }
 
 static void say_addresses(Explanation *explanation)
 {
-    const Footprints *footprints = explanation->analysis->footprints;
-    double bytes =
-        within_region(explanation, footprints_lines(footprints, explanation->site) * LINE_BYTES);
-    g_autofree char *memory = name_memory(explanation);
+    const SiteFacts *facts = explanation->facts;
+    g_autofree char *memory = name_memory(explanation), *extent = describe_extent(explanation);
     g_autofree char *order =
-        has_stride(explanation->facts)
-            ? g_strdup_printf("in steps of %s", units_bytes(stride_bytes(explanation->facts)).text)
+        facts_have_stride(facts)
+            ? g_strdup_printf("in steps of %s", units_bytes(stride_bytes(facts)).text)
             : g_strdup("in no regular order");
 
     if (explanation->insn->op == OP_STRING)
-        explanation_say(
-            explanation, "It moves %s at a time in %s.",
-            units_bytes(explanation_rate(explanation->facts->bytes, explanation->facts->accesses))
-                .text,
-            memory);
-    else if (bytes <= explanation->machine->l1d_bytes)
-        explanation_say(explanation, "It accesses %s %s.", memory, order);
-    else if (footprints_lines_are_settled(footprints, explanation->site))
-        explanation_say(explanation, "It ranges over about %s of %s %s.", units_bytes(bytes).text,
-                        memory, order);
+        explanation_say(explanation, "It moves %s at a time in %s.",
+                        units_bytes(explanation_rate(facts->bytes, facts->accesses)).text, memory);
+    else if (extent)
+        explanation_say(explanation, "It ranges over %s of %s %s.", extent, memory, order);
     else
-        explanation_say(explanation, "It accesses %s %s, and seldom comes back to a cache line.",
-                        memory, order);
+        explanation_say(explanation, "It accesses %s %s.", memory, order);
 }
 
 // The level that serves the misses that cost the most.
@@ -99,13 +99,21 @@ static Level costliest_level(const Explanation *explanation)
     return worst;
 }
 
+static char *describe_cache(const Machine *machine, Level missed_to)
+{
+    if (missed_to == LEVEL_MEMORY)
+        return g_strdup_printf("last-level cache (%s, of which one core can keep about %s)",
+                               units_bytes(machine->l3_bytes).text,
+                               units_bytes(machine->l3_bytes * machine->usable_l3_share).text);
+    return g_strdup_printf(
+        "%s-level cache (%s)", missed_to == LEVEL_L2 ? "first" : "second",
+        units_bytes(missed_to == LEVEL_L2 ? machine->l1d_bytes : machine->l2_bytes).text);
+}
+
 static void say_level(Explanation *explanation, Level level)
 {
-    static const char *const names[] = { [LEVEL_L2] = "first", "second", "last" };
-    const Machine *machine = explanation->machine;
-    const double sizes[] = { [LEVEL_L2] = machine->l1d_bytes,
-                             machine->l2_bytes,
-                             machine->l3_bytes };
+    double doublings = explanation->analysis->corrections[explanation->site].miss_doublings;
+    g_autofree char *cache = describe_cache(explanation->machine, level);
     uint64_t misses = 0;
 
     for (Level further = level; further < LEVEL_COUNT; further++)
@@ -113,13 +121,13 @@ static void say_level(Explanation *explanation, Level level)
     double rate = fmin(explanation_rate(misses, explanation->facts->accesses), 1);
 
     if (rate > 0)
-        explanation_say(explanation,
-                        "In the model %s of its accesses miss the %s-level cache (%s%s).",
-                        units_percent(rate).text, names[level], units_bytes(sizes[level]).text,
-                        level == LEVEL_MEMORY ? ", of which it leaves half to other cores" : "");
-    else
-        explanation_say(explanation,
-                        "In the model it hits the cache, but has to wait behind other misses.");
+        explanation_say(explanation, "In the model %s of its accesses miss the %s.", units_percent(rate).text, cache);
+    else if (doublings <= 0)
+        explanation_say(explanation, "In the model it hits the cache, but has to wait behind other misses.");
+    if (doublings >= OVERRULING_DOUBLINGS)
+        explanation_say(explanation, "The samples show that it waits several times as long as the model first guessed.");
+    else if (doublings > 0 && rate == 0)
+        explanation_say(explanation, "The windows showed no misses, but the samples fit best if it has some.");
 }
 
 static void say_late_prefetch(Explanation *explanation)
@@ -185,7 +193,7 @@ static void explain_traced_miss(Explanation *explanation)
                         "The hardware prefetches these lines, so %s bandwidth is the limit.",
                         level == LEVEL_MEMORY ? "memory" : "the cache's");
         explanation->advice = "Move less data: use smaller elements, or merge passes over it.";
-    } else if (has_stride(facts)) {
+    } else if (facts_have_stride(facts)) {
         explanation->advice =
             stride_bytes(facts) >= LINE_BYTES
                 ? "Walk the data in the order it is stored: swap the loops, or work in tiles."
@@ -327,6 +335,8 @@ static void say_whether_contended(Explanation *explanation)
                             "It takes far longer if another thread uses its cache line.");
         return;
     }
+    if (explanation->facts->shared)
+        return;
     explanation_say(explanation, "No window showed another thread competing for its line.");
     if (analysis->profile->threads->len > 1 && analysis->report->windows < FEW_WINDOWS)
         explanation_say(explanation, "But so few windows can miss that: profile a longer run.");

@@ -163,7 +163,7 @@ static void conclude(const Report *report, Finding *finding)
     if (finding->acquitted)
         g_clear_pointer(&finding->advice, g_free);
     else if (decisive->low > 0)
-        finding->doubtful = false;
+        finding->doubt = DOUBT_NONE;
 }
 
 void saving_attach(Report *report, const ReportOptions *options)

@@ -3,6 +3,8 @@
 
 #include "analysis/state/attribution.h"
 #include "analysis/state/callers.h"
+#include "analysis/state/doubt.h"
+#include "model/correction.h"
 #include "model/facts.h"
 #include "model/footprint.h"
 #include "model/insn_table.h"
@@ -15,6 +17,8 @@ typedef struct {
     InsnTable *insns;
     Footprints *footprints;
     Facts *facts;
+    Correction *corrections; // by site: what the model was told beyond its own guesses
+    FitDoubt *doubts;        // by site
     Callers *callers;
     Attribution attribution;
     double *raw_shares;     // by site: its skidded and exact samples

@@ -78,6 +78,7 @@ static json_object *card_json(HtmlData *data, const Finding *finding)
     json_object *json = json_object_new_object();
 
     json_put(json, "evidence", json_text(evidence_id(finding->evidence)));
+    json_put(json, "confidence", json_text(confidence_id(confidence_with(finding->doubt))));
     json_put(json, "source", json_text(place_source_text(view->profile, place)));
     json_put(json, "inlinedInto", inlining_json(view->profile, place));
     json_put(json, "ownCall", own_call_json(view->profile, place));

@@ -44,6 +44,8 @@ static json_object *card_json(HtmlData *data, const Hotspot *hotspot)
     json_object *json = json_object_new_object();
 
     json_put(json, "evidence", json_text(evidence_id(hotspot->evidence)));
+    json_put(json, "confidence",
+             json_text(confidence_id(hotspot_confidence(data->view->report, hotspot))));
     json_put(json, "hasCulprit", json_object_new_boolean(hotspot_has_culprit(hotspot)));
     json_put(json, "parts", parts_json(data, hotspot));
     json_put(json, "callers", lines_json(data, hotspot->callers));

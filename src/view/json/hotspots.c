@@ -84,6 +84,8 @@ static json_object *hotspot_json(const View *view, const Hotspot *hotspot)
     put_identity(json, view, hotspot);
     json_put(json, "causes", json_causes(hotspot->causes));
     json_put(json, "evidence", json_text(evidence_id(hotspot->evidence)));
+    json_put(json, "confidence",
+             json_text(confidence_id(hotspot_confidence(view->report, hotspot))));
     json_put(json, "findings", finding_numbers_json(hotspot));
     json_put(json, "culprit", hotspot_has_culprit(hotspot) ? culprit_json(view, hotspot) : NULL);
     json_put(json, "callers", lines_json(view, hotspot->callers));

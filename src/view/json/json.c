@@ -129,6 +129,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
     json_put(json, "pattern", json_text(pattern_id(finding->pattern)));
     json_put(json, "data", data_json(finding->data));
     json_put(json, "evidence", json_text(evidence_id(finding->evidence)));
+    json_put(json, "confidence", json_text(confidence_id(confidence_with(finding->doubt))));
     json_put(json, "instructions", shares_json(view, finding->culprits, 0, full_instruction_json));
     json_put(json, "landed_on",
              shares_json(view, finding->landed_on, least_landing(view->report), landing_json));

@@ -295,8 +295,10 @@ void text_add_finding(Page *page, const View *view, guint index, const char *kin
     g_autofree char *label = place_site_label(view->profile, culprit);
 
     page_newline(page);
-    text_add_title(page, &(TextTitle){ kind, index + 1, finding->share, cause_title(finding->cause),
-                                       evidence_id(finding->evidence), label });
+    text_add_title(page,
+                   &(TextTitle){ kind, index + 1, finding->share, cause_title(finding->cause),
+                                 words_evidence(finding->evidence, confidence_with(finding->doubt)),
+                                 label });
     text_add_source(page, view->profile, place_of(view->profile, culprit));
     text_add_culprit(page, view, finding);
     add_inlining(page, view, culprit);

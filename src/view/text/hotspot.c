@@ -112,7 +112,9 @@ static void add_in_full(Page *page, const View *view, guint index)
 
     page_newline(page);
     text_add_title(page, &(TextTitle){ NULL, index + 1, hotspot->share, title,
-                                       evidence_id(hotspot->evidence), label });
+                                       words_evidence(hotspot->evidence,
+                                                      hotspot_confidence(view->report, hotspot)),
+                                       label });
     text_add_source(page, view->profile, view_hotspot_place(view, hotspot));
     if (hotspot_has_culprit(hotspot))
         add_culprit(page, view, hotspot);

@@ -114,6 +114,7 @@ function makeBadges(entry) {
   badge.title = EVIDENCE_WORDS[evidence ?? ""] ?? "";
   return [
     evidence && badge,
+    (entry.hotspot ?? card)?.confidence === "low" && make("span.badge", "unsure"),
     card?.saving && make(card.acquitted ? "span.badge" : "span.badge.saving", savingWords(card)),
   ];
 }

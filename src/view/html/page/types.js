@@ -62,6 +62,7 @@
 /**
  * @typedef {object} HotspotCard
  * @property {string} evidence
+ * @property {"high" | "medium" | "low"} confidence
  * @property {boolean} hasCulprit Whether its first part explains it.
  * @property {HotspotPart[]} parts
  * @property {Caller[]} callers
@@ -73,6 +74,7 @@
 /**
  * @typedef {object} FindingCard
  * @property {string} evidence
+ * @property {"high" | "medium" | "low"} confidence
  * @property {?string} source
  * @property {string[]} inlinedInto
  * @property {?{label: string, source: ?string}} ownCall The nearest of those in the program's code.

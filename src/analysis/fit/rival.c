@@ -1,0 +1,87 @@
+#include "analysis/fit/rival.h"
+
+#include "model/path.h"
+
+#include <math.h>
+
+// Each of the scope's sites, as a share of the excerpts' critical paths.
+typedef struct {
+    double share;
+    Cause cause;
+} PathShare;
+
+static PathShare *find_culprits(Scope *scope, const Unknowns *unknowns, Correction *corrections)
+{
+    g_autoptr(Facts) facts = facts_new(scope->insns->profile->sites->len);
+    PathShare *shares = g_new0(PathShare, scope->sites->len);
+
+    unknowns_apply(unknowns, scope, 0, corrections);
+    for (unsigned i = 0; i < scope->excerpt_count; i++) {
+        Timeline timeline = scope_time(scope, i, corrections);
+        double cycles = fmax(timeline_time_after(&timeline, timeline.step_count), 1);
+
+        path_charge(&timeline, scope->insns, 1 / cycles / scope->excerpt_count, facts);
+    }
+    for (guint slot = 0; slot < scope->sites->len; slot++) {
+        const SiteFacts *site = facts_of(facts, scope_site(scope, slot)->site);
+
+        shares[slot].cause = facts_main_cause(site);
+        for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+            shares[slot].share += site->cause_cycles[cause];
+    }
+    return shares;
+}
+
+// The rival is the instruction that gains most, unless it uses the same record.
+static void note_rival(const Scope *scope, const PathShare *best, const PathShare *other,
+                       FitDoubt *doubts)
+{
+    guint rival = 0;
+
+    for (guint slot = 0; slot < scope->sites->len; slot++)
+        if (other[slot].share - best[slot].share > other[rival].share - best[rival].share)
+            rival = slot;
+    for (guint slot = 0; slot < scope->sites->len; slot++) {
+        FitDoubt *doubt = &doubts[scope_site(scope, slot)->site];
+
+        if (doubt->has_rival || other[slot].share >= best[slot].share / 2 ||
+            scope_site(scope, slot)->leader == scope_site(scope, rival)->leader)
+            continue;
+        doubt->has_rival = true;
+        doubt->rival = scope_site(scope, rival)->site;
+        doubt->rival_cause = other[rival].cause;
+    }
+}
+
+// Of the close solutions, the one that takes an unknown furthest in a direction; 0 is the best one.
+static guint furthest(const GArray *solutions, unsigned unknown, double direction)
+{
+    const Solution *all = (const Solution *)solutions->data;
+    guint found = 0;
+
+    for (guint i = 1; i < solutions->len && all[i].loss < all[0].loss + SEARCH_CLOSE_LOSS; i++)
+        if (direction * (all[i].unknowns.all[unknown].doublings -
+                         all[found].unknowns.all[unknown].doublings) >
+            0)
+            found = i;
+    return found;
+}
+
+void rivals_note(Scope *scope, const GArray *solutions, Correction *corrections, FitDoubt *doubts)
+{
+    const Solution *all = (const Solution *)solutions->data;
+    g_autofree bool *wanted = g_new0(bool, solutions->len);
+    g_autofree PathShare *best = NULL;
+
+    for (unsigned unknown = 0; unknown < all[0].unknowns.count; unknown++)
+        wanted[furthest(solutions, unknown, 1)] = wanted[furthest(solutions, unknown, -1)] = true;
+    for (guint i = 1; i < solutions->len; i++) {
+        g_autofree PathShare *other =
+            wanted[i] ? find_culprits(scope, &all[i].unknowns, corrections) : NULL;
+
+        if (!other)
+            continue;
+        best = best ?: find_culprits(scope, &all[0].unknowns, corrections);
+        note_rival(scope, best, other, doubts);
+    }
+}
