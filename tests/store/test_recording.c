@@ -159,7 +159,8 @@ static void test_a_full_disk_keeps_what_was_flushed(void)
     while (write_round(writer, profile, &error))
         flushed++;
     setrlimit(RLIMIT_FSIZE, &before);
-    g_assert_true(g_str_has_suffix(error->message, "full.data: File too large"));
+    g_assert_true(g_str_has_suffix(
+        error->message, "full.data: File too large; raise the limit that 'ulimit -f' sets"));
     g_assert_false(write_round(writer, profile, NULL));
     g_assert_cmpuint(flushed, >, 0);
     g_assert_cmpuint(whole_rounds(path), ==, flushed);
