@@ -70,6 +70,12 @@ static bool agree(const TypeTable *table, const TypePath *one, const TypePath *o
     return name && g_strcmp0(name, other->steps[other->depth - 1].field->name) == 0;
 }
 
+// The variants of an enum may be laid out alike, but naming one says that the value is that one.
+static bool has_variants(const TypeTable *table, const Type *type)
+{
+    return g_strcmp0(types_field(table, type, 0)->name, TYPE_DISCRIMINANT) == 0;
+}
+
 // A struct's fields can overlap too: bit fields, and fields in the padding of a base class.
 static Fit choose_field(PathSearch *search, const Type *type, TypeProbe probe, TypePath *path)
 {
@@ -90,7 +96,8 @@ static Fit choose_field(PathSearch *search, const Type *type, TypeProbe probe, T
             chosen = tried;
             tied = false;
         } else if (fit == best && fit != FIT_NONE) {
-            tied |= !agree(search->table, &chosen, &tried, probe);
+            tied |= !agree(search->table, &chosen, &tried, probe) ||
+                    (!probe.wants_pointer && has_variants(search->table, type));
         }
     }
     if (!tied)

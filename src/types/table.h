@@ -11,6 +11,8 @@
 #define NO_TYPE UINT32_MAX
 // No real type is larger, and sums of sizes and offsets stay far from overflow.
 #define TYPE_MAX_BYTES ((uint64_t)1 << 40)
+// The name given to the first member of a Rust enum, which says what variant it holds.
+#define TYPE_DISCRIMINANT "discriminant"
 
 typedef uint32_t TypeId;
 

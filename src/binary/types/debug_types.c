@@ -166,7 +166,7 @@ static void add_member(DebugTypes *debug, Dwarf_Die *die, RecordDraft *draft)
     if (bits)
         place_bit_field(die, bits, &field);
     if (!field.name && draft->has_variants)
-        field.name = "discriminant";
+        field.name = TYPE_DISCRIMINANT;
     g_array_append_val(draft->fields, field);
 }
 
