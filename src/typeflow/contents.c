@@ -19,6 +19,8 @@ static uint64_t distance(Contents one, Contents other)
 static Contents with_stride(Contents value, uint64_t stride)
 {
     value.stride = stride > MOST_STRIDE ? 1 : stride;
+    if (stride > MOST_STRIDE)
+        value.unknown_id = 0;
     return value;
 }
 
@@ -26,6 +28,14 @@ bool contents_equal(Contents one, Contents other)
 {
     return one.kind == other.kind && one.type == other.type && one.offset == other.offset &&
            one.stride == other.stride && one.variable == other.variable && one.via == other.via;
+}
+
+// The one unknown that both numbers depend on, or 0. A constant depends on none.
+static uint32_t shared_unknown(Contents one, Contents other)
+{
+    if (!one.stride)
+        return other.unknown_id;
+    return !other.stride || one.unknown_id == other.unknown_id ? one.unknown_id : 0;
 }
 
 Contents contents_add(Contents sum, Contents term, int64_t factor)
@@ -39,7 +49,10 @@ Contents contents_add(Contents sum, Contents term, int64_t factor)
 
     Contents result = term.kind == CONTENTS_NUMBER ? sum : term;
     result.offset = (int64_t)((uint64_t)sum.offset + (uint64_t)term.offset * (uint64_t)factor);
-    return with_stride(result, gcd(sum.stride, step));
+    result.unknown_id = result.kind == CONTENTS_NUMBER ? shared_unknown(sum, term) : 0;
+    result.multiple = result.unknown_id ? sum.multiple + term.multiple * (uint64_t)factor : 0;
+    return with_stride(result, result.unknown_id ? magnitude((int64_t)result.multiple)
+                                                 : gcd(sum.stride, step));
 }
 
 Contents contents_mask(Contents value, int64_t mask)
@@ -69,6 +82,7 @@ Contents contents_join(Contents first, Contents other)
         first.variable = NULL;
     if (first.kind != other.kind)
         first.kind = CONTENTS_POINTER;
+    first.unknown_id = 0;
     if (first.via != other.via)
         first.via = NULL;
     return with_stride(first, gcd(gcd(first.stride, other.stride), distance(first, other)));

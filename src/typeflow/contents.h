@@ -19,6 +19,11 @@ typedef struct {
     uint64_t stride;      // 0 if the offset is exact
     const char *variable; // that holds the object or points to it, or NULL
     const char *via;      // for a pointer to plain data, the field that it was loaded from, or NULL
+
+    // Within a block, a number may be known to be `offset` plus `multiple` times one unknown, which
+    // `unknown_id` stands for. That shows `x + 2 * x` to be a multiple of 3. The id is 0 otherwise.
+    uint32_t unknown_id;
+    uint64_t multiple; // modulo 2^64
 } Contents;
 
 #define CONTENTS_UNKNOWN ((Contents){ CONTENTS_NUMBER, NO_TYPE, .stride = 1 })

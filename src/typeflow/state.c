@@ -60,6 +60,7 @@ void flow_state_store(FlowState *state, FrameSlot slot)
     for (uint32_t i = state->slot_count; i--;)
         if (starts_in(slot, state->slots[i]) || starts_in(state->slots[i], slot))
             remove_slot(state, i);
+    slot.value.unknown_id = 0;
     if (!contents_is_unknown(slot.value) && state->slot_count < STATE_MAX_SLOTS)
         state->slots[state->slot_count++] = slot;
 }

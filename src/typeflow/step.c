@@ -249,11 +249,27 @@ static void move_stack_pointer(const CodeInsn *at, FlowState *state)
         *stack = contents_add(*stack, contents_constant(at->insn.stack_change), 1);
 }
 
+// Gives an id to each unknown number that the instruction computes with.
+static void identify_unknowns(const CodeInsn *at, FlowState *state)
+{
+    for (uint32_t i = 0; at->formula.kind == FORMULA_SUM && i < G_N_ELEMENTS(at->formula.terms);
+         i++) {
+        uint8_t reg = at->formula.terms[i].source;
+        Contents *held = reg < FORMULA_REG_COUNT ? &state->regs[reg] : NULL;
+
+        if (held && held->kind == CONTENTS_NUMBER && held->stride && !held->unknown_id) {
+            held->unknown_id = (uint32_t)at->elf_addr * 2 + i + 1;
+            held->multiple = held->stride;
+        }
+    }
+}
+
 void step_execute(const FunctionCode *code, const CodeInsn *at, FlowState *state)
 {
     Execution run = { code, at, state };
-    Contents result = evaluate(run);
 
+    identify_unknowns(at, state);
+    Contents result = evaluate(run);
     if (at->insn.stores && at->insn.flow == FLOW_NEXT)
         store(run, at->formula.target == FORMULA_MEMORY ? result : CONTENTS_UNKNOWN, state);
     for (unsigned reg = 0; reg < FORMULA_REG_COUNT; reg++)

@@ -94,6 +94,8 @@ static void follow_block(TypeFlow *flow, uint32_t index)
     NewBlock new_block = { 0 };
 
     flow->blocks[index].pending = false;
+    for (size_t reg = 0; reg < FORMULA_REG_COUNT; reg++)
+        state.regs[reg].unknown_id = 0;
     for (bool goes_on = true; goes_on;) {
         const CodeInsn *at = function_code_insn(code, index);
 
