@@ -6,6 +6,7 @@
 #include "analysis/explain/measured.h"
 #include "analysis/explain/saving.h"
 #include "analysis/hotspots/hotspots.h"
+#include "analysis/patterns/patterns.h"
 #include "analysis/state/selection.h"
 #include "report/shares.h"
 
@@ -72,7 +73,8 @@ static void total_objects(Report *report)
     g_array_sort(report->objects, by_share);
 }
 
-static bool assign_blame(Report *report, const ReportOptions *options, GError **error)
+static bool assign_blame(Report *report, const ReportOptions *options, Patterns **patterns,
+                         GError **error)
 {
     g_auto(Analysis) analysis = analysis_new(report, options);
 
@@ -81,6 +83,7 @@ static bool assign_blame(Report *report, const ReportOptions *options, GError **
     callers_add_samples(analysis.callers, report->tallies);
     analysis_attribute(&analysis);
     analysis_group(&analysis);
+    *patterns = patterns_find(&analysis);
     saving_attach(report, options);
     measured_correct(report);
     doubts_explain(report);
@@ -92,12 +95,15 @@ static bool assign_blame(Report *report, const ReportOptions *options, GError **
 Report *analyse_profile(const Profile *profile, const ReportOptions *options, GError **error)
 {
     g_autoptr(Report) report = report_new(profile);
+    g_autoptr(Patterns) patterns = NULL;
 
     report->own_code = own_code_new(profile, options->own);
-    if (!selection_apply(report, options, error) || !assign_blame(report, options, error))
+    if (!selection_apply(report, options, error) ||
+        !assign_blame(report, options, &patterns, error))
         return NULL;
     total_objects(report);
     report->counted = counts_analyse(report, options);
     hotspots_describe(report);
+    patterns_mark_hotspots(patterns, report);
     return g_steal_pointer(&report);
 }

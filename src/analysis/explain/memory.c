@@ -4,7 +4,6 @@
 #include "model/cache.h"
 #include "model/hierarchy.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 // These decide only what is said. With fewer windows, a thread may have had only one or two.
@@ -142,7 +141,7 @@ static void say_late_prefetch(Explanation *explanation)
 }
 
 // Other loads have links too, but those only work out an address.
-static bool is_pointer_chase(Explanation *explanation)
+static bool feeds_itself(Explanation *explanation)
 {
     guint related = explanation->finding->related->len;
     bool loops = explanation->insn->loads && explanation_relate_chain(explanation);
@@ -199,9 +198,9 @@ static void explain_traced_miss(Explanation *explanation)
                 ? "Walk the data in the order it is stored: swap the loops, or work in tiles."
                 : "Each sequential run ends before the hardware starts to prefetch it. Make the "
                   "runs longer, or prefetch the start of the next one.";
-    } else if (is_pointer_chase(explanation)) {
+    } else if (feeds_itself(explanation)) {
         explanation_say(explanation,
-                        "Each address comes from the load before, so the misses cannot overlap.");
+                        "It waits for its own previous result, so the misses cannot overlap.");
         explanation->advice =
             "Follow several chains at once, or lay the data out in the order it is visited.";
     } else if (explanation->insn->stores && !explanation->insn->loads) {
@@ -248,22 +247,8 @@ static void explain_traced_contention(Explanation *explanation)
                     "Several threads use its cache line, in %s, and each write takes the line away "
                     "from the others.",
                     memory);
-    if (!rival)
-        return;
-    explanation_relate(explanation, rival->site, ROLE_SHARES_LINE);
-    uint64_t apart = MAX(rival->runtime_addr, facts->example_addr) -
-                     MIN(rival->runtime_addr, facts->example_addr);
-    const Insn *lower = rival->runtime_addr < facts->example_addr
-                            ? insn_table_get(explanation->analysis->insns, rival->site)
-                            : explanation->insn;
-
-    if (apart >= lower->access_size) {
-        explanation_say(explanation,
-                        "Another thread uses an address %" PRIu64 " bytes away, which suggests "
-                        "false sharing.",
-                        apart);
-        explanation->advice = "Pad or align each thread's data to 64 bytes.";
-    }
+    if (rival)
+        explanation_relate(explanation, rival->site, ROLE_SHARES_LINE);
 }
 
 void explain_contention(Explanation *explanation)
