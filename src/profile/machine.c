@@ -51,6 +51,8 @@ static const MachineFigure figures[] = {
     { FIELD(stride_wait_cycles), 0, 0, 600 },
     { FIELD(parallel_load_misses), 24, 4, MACHINE_MOST_MISSES },
     { FIELD(parallel_store_misses), 8, 2, MACHINE_MOST_MISSES },
+    { FIELD(virtual_machine), 0, 0, 1 },
+    { FIELD(store_bypass_disabled), 0, 0, 1 },
 };
 
 static double *field_of(Machine *machine, const MachineFigure *figure)

@@ -26,6 +26,8 @@ typedef struct {
     double fp_add_cycles, fp_multiply_cycles, wide_multiply_cycles;
     double stack_forward_cycles, blocked_forward_cycles;
     double lock_cycles, page_split_cycles, denormal_cycles;
+    // 1 or 0. The second says that the kernel had disabled it for a thread that a window traced.
+    double virtual_machine, store_bypass_disabled;
 } Machine;
 
 // A recent x86-64 core, for input that does not say what it ran on.

@@ -80,6 +80,7 @@ static void calibrate(const RecordSession *session)
     else
         profile->machine = calibrate_host();
     profile->calibrated = true;
+    profile->machine.virtual_machine = session->plan.host.virtual_machine;
     if (moved)
         sched_setaffinity(0, sizeof before, &before);
 }

@@ -5,6 +5,7 @@
 #include "record/regions.h"
 #include "record/schedule.h"
 #include "record/window_job.h"
+#include "target/task.h"
 
 #include <stdatomic.h>
 
@@ -249,7 +250,10 @@ void windows_store(Windows *windows, const Note *note, Window window, Capture *c
 {
     WindowJob *job = note->window.job;
     const WindowResult *result = &job->result;
+    TaskStatus status;
 
+    if (task_status(note->tid, &status) && status.store_bypass_disabled)
+        profile->machine.store_bypass_disabled = 1;
     capture_add_maps(capture, note->pid, note->maps);
     window_job_name_sites(job, capture, note->pid);
     window.pause_ns = note->window.pause_ns;

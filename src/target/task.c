@@ -82,6 +82,8 @@ bool task_status(pid_t tid, TaskStatus *status)
         .seccomp_mode = decimal(text, "\nSeccomp:", "0"),
         .seccomp_filters = decimal(text, "\nSeccomp_filters:", "-1"),
         .sleeps = g_ascii_strtoull(field(text, "\nvoluntary_ctxt_switches:", "0"), NULL, 10),
+        .store_bypass_disabled =
+            strstr(field(text, "\nSpeculation_Store_Bypass:", ""), " mitigated\n") != NULL,
     };
     return true;
 }

@@ -24,8 +24,9 @@ typedef struct {
     int threads;
     SignalSet blocked, ignored, caught;
     int seccomp_mode;
-    int seccomp_filters; // -1 before Linux 5.9
-    uint64_t sleeps;     // how often it has given up the CPU
+    int seccomp_filters;        // -1 before Linux 5.9
+    uint64_t sleeps;            // how often it has given up the CPU
+    bool store_bypass_disabled; // by the kernel, against Spectre variant 4
 } TaskStatus;
 
 // Both return false if the thread is gone.

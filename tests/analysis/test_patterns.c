@@ -213,6 +213,38 @@ static void test_alias_reload(void)
     assert_near_miss(in_one_thread(loop_of(spilled, 0, image_pixels, 1)), CAUSE_THROUGHPUT);
 }
 
+static Trip scattered_store(G_GNUC_UNUSED Scene *scene, uint64_t number,
+                            G_GNUC_UNUSED uint64_t unused)
+{
+    return (Trip){ { DATA + number % 256 * 4, OTHER + number * 37 % 256 * 4 } };
+}
+
+// The near misses lack the mitigation, and know the store's address early.
+static void test_store_bypass_off(void)
+{
+    Scene *late = in_one_thread(loop_of(
+        "mov edx, [rcx+rax*4]; mov [rsi+rdx*4], eax; inc rax; jnz 0", 2, scattered_store, 0));
+    Scene *early = in_one_thread(loop_of(
+        "mov edx, [rcx+rax*4]; mov [rsi+rax*4], edx; inc rax; jnz 0", 2, scattered_store, 0));
+
+    assert_pattern(late, NULL);
+    late->profile->machine.store_bypass_disabled = early->profile->machine.store_bypass_disabled =
+        1;
+    assert_pattern(late, "store-bypass-off");
+    assert_pattern(early, NULL);
+}
+
+static void test_vm_exit(void)
+{
+    Scene *trapping = loop_of("cpuid; dec rsi; jnz 0", 1, fixed, 0);
+    Scene *serialising = loop_of("lfence; dec rsi; jnz 0", 1, fixed, 0);
+
+    assert_near_miss(trapping, CAUSE_MICROCODE);
+    trapping->profile->machine.virtual_machine = serialising->profile->machine.virtual_machine = 1;
+    assert_pattern(trapping, "vm-exit");
+    assert_near_miss(serialising, CAUSE_MICROCODE);
+}
+
 // Makes the last instruction jump to the first, whether its displacement has one byte or four.
 static Scene *closed(Scene *scene)
 {
@@ -393,6 +425,8 @@ int main(int argc, char **argv)
     g_test_add_func("/patterns/false-dependency-of-a-narrow-register",
                     test_false_dependency_of_a_narrow_register);
     g_test_add_func("/patterns/alias-reload", test_alias_reload);
+    g_test_add_func("/patterns/store-bypass-off", test_store_bypass_off);
+    g_test_add_func("/patterns/vm-exit", test_vm_exit);
     g_test_add_func("/patterns/spin-wait", test_spin_wait);
     g_test_add_func("/patterns/library-call", test_library_call);
     g_test_add_func("/patterns/allocation", test_allocation);

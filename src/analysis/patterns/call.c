@@ -120,6 +120,17 @@ bool detect_lock_contention(Inquiry *inquiry)
            inquiry_conclude(inquiry, "Threads compete for one lock: %s.", sign);
 }
 
+bool detect_vm_exit(Inquiry *inquiry)
+{
+    return inquiry->insn->meaning == MEANS_VM_EXIT &&
+           inquiry->profile->machine.virtual_machine > 0 &&
+           inquiry_conclude(inquiry,
+                            "The program ran in a virtual machine, where `%s` traps to the "
+                            "hypervisor. That takes a microsecond or more, far beyond the "
+                            "instruction's own cost.",
+                            inquiry->insn->mnemonic);
+}
+
 bool detect_allocation(Inquiry *inquiry)
 {
     return inquiry->purpose == PATTERN_ALLOCATION &&

@@ -55,6 +55,6 @@ typedef bool Detect(Inquiry *inquiry);
 
 Detect detect_sparse_struct, detect_set_conflict, detect_false_sharing;
 Detect detect_pointer_chase, detect_repeated_counter, detect_false_dependency;
-Detect detect_alias_reload, detect_spin_wait;
-Detect detect_small_call, detect_small_io, detect_clock_read, detect_lock_contention,
-    detect_allocation, detect_tls_lookup;
+Detect detect_alias_reload, detect_store_bypass_off, detect_spin_wait;
+Detect detect_vm_exit, detect_small_call, detect_small_io, detect_clock_read,
+    detect_lock_contention, detect_allocation, detect_tls_lookup;

@@ -112,6 +112,36 @@ bool detect_alias_reload(Inquiry *inquiry)
                             reloads == 1 ? "it" : "them");
 }
 
+// With the bypass off, a load waits until every earlier store has its address. If that address is
+// loaded too, each iteration waits for the one before. This sets the pace only where nothing else
+// is slow, or where the slow instruction is that load.
+bool detect_store_bypass_off(Inquiry *inquiry)
+{
+    const Machine *machine = &inquiry->profile->machine;
+    Iterations loop = inquiry->facts && machine->store_bypass_disabled > 0
+                          ? find_iterations(inquiry)
+                          : (Iterations){ 0 };
+    uint32_t length = loop.second - loop.first;
+
+    for (uint32_t i = loop.second; i < MIN(loop.second + length, loop.end); i++) {
+        const TracedStep *store = traced_step(loop.steps, i);
+
+        if (!store->insn->stores || store->source == NO_ID || i - store->source > length)
+            continue;
+        SiteId load = traced_step(loop.steps, store->source)->site;
+        if (inquiry->finding->cause == CAUSE_THROUGHPUT
+                ? length / machine->width < machine->l1_cycles
+                : load == inquiry->site)
+            return inquiry_conclude(
+                inquiry,
+                "The process runs with speculative store bypass disabled, a "
+                "Spectre mitigation. So every load waits until `%s` has its "
+                "address, which comes from `%s`, and iterations cannot overlap.",
+                inquiry_text(inquiry, store->site).text, inquiry_text(inquiry, load).text);
+    }
+    return false;
+}
+
 // The code from the branch's target to the branch, if that is short and holds the culprit. It is
 // in reverse order.
 static SiteList loop_closed_by(const Inquiry *inquiry, SiteId branch)

@@ -26,6 +26,7 @@ static const struct {
     { PATTERN_SMALL_IO, 1U << CAUSE_SYSCALL, detect_small_io, true },
     { PATTERN_CLOCK_READ, ANY_CAUSE, detect_clock_read, false },
     { PATTERN_LOCK_CONTENTION, ANY_CAUSE, detect_lock_contention, false },
+    { PATTERN_VM_EXIT, ANY_CAUSE, detect_vm_exit, false },
     { PATTERN_SPIN_WAIT, ~IN_KERNEL, detect_spin_wait, true },
     { PATTERN_FALSE_SHARING, 1U << CAUSE_CONTENTION, detect_false_sharing, true },
     { PATTERN_SET_CONFLICT, 1U << CAUSE_CACHE_MISS, detect_set_conflict, true },
@@ -35,6 +36,7 @@ static const struct {
       true },
     { PATTERN_REPEATED_COUNTER, 1U << CAUSE_LATENCY | 1U << CAUSE_STORE_FORWARD,
       detect_repeated_counter, true },
+    { PATTERN_STORE_BYPASS_OFF, CORE_WORK | MISSES, detect_store_bypass_off, true },
     { PATTERN_LIBRARY_CALL, CORE_WORK, detect_small_call, true },
     { PATTERN_ALIAS_RELOAD, 1U << CAUSE_THROUGHPUT, detect_alias_reload, true },
 };
