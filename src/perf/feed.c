@@ -1,14 +1,16 @@
 #include "perf/feed.h"
 
 #include "base/units.h"
+#include "perf/memory.h"
 #include "perf/place.h"
 #include "perf/queue.h"
 #include "perf/repeats.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MISC_LOST_TO_FILTER (1u << 15) // dropped on purpose by `perf record --filter`
-#define FIELDS_BEYOND_KEY \
-    (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER)
+#define FIELDS_BEYOND_KEY                                                                          \
+    (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | \
+     PERF_SAMPLE_DATA_SRC)
 
 struct PerfFeed {
     Profile *profile;
@@ -75,10 +77,11 @@ static Sample place_and_add(PerfFeed *feed, const PerfEvent *event, const PerfSa
     sample.thread = event->attr.sample_type & PERF_SAMPLE_TID
                         ? perf_tasks_thread(feed->tasks, decoded->task)
                         : NO_ID;
+    uint64_t weight = perf_add_data_source(feed->profile, sample, decoded);
     if (cursor_left(&decoded->counters) && event->attr.read_format & PERF_FORMAT_ID)
         add_group_samples(feed, event, sample, decoded);
     else
-        add_sample(feed, sample, decoded->time_ns, decoded->period);
+        add_sample(feed, sample, decoded->time_ns, weight);
     if (cursor_left(&decoded->registers))
         perf_place_registers(&feed->placer, &event->attr, decoded, sample);
     perf_place_branches(&feed->placer, &event->attr, decoded);

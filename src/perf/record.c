@@ -146,7 +146,6 @@ static void read_fixed_fields(const struct perf_event_attr *attr, Cursor *body, 
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : nominal_period(attr);
 }
 
-// Nothing after the stack copy is needed, so fields that later kernels add do no harm.
 static void read_sized_fields(const struct perf_event_attr *attr, Cursor *body, PerfSample *sample)
 {
     uint64_t type = attr->sample_type;
@@ -161,6 +160,16 @@ static void read_sized_fields(const struct perf_event_attr *attr, Cursor *body, 
     sample->stack_copy = type & PERF_SAMPLE_STACK_USER ? slice_stack_copy(body) : ABSENT;
 }
 
+// Nothing after the data source is needed, so fields that later kernels add do no harm. Both forms
+// of the weight have the access's latency in their low half.
+static void read_memory_fields(const struct perf_event_attr *attr, Cursor *body, PerfSample *sample)
+{
+    uint64_t type = attr->sample_type;
+
+    sample->latency_cycles = type & PERF_SAMPLE_WEIGHT_TYPE ? (uint32_t)cursor_u64(body) : 0;
+    sample->data_source = type & PERF_SAMPLE_DATA_SRC ? cursor_u64(body) : 0;
+}
+
 bool perf_sample_decode(const struct perf_event_attr *attr, const PerfRecord *record,
                         PerfSample *sample)
 {
@@ -169,6 +178,7 @@ bool perf_sample_decode(const struct perf_event_attr *attr, const PerfRecord *re
     sample->misc = record->misc;
     read_fixed_fields(attr, &body, sample);
     read_sized_fields(attr, &body, sample);
+    read_memory_fields(attr, &body, sample);
     return !body.overrun;
 }
 

@@ -26,11 +26,13 @@ typedef struct {
     uint64_t ip, time_ns, period;
     PerfTask task;
     uint16_t misc;
-    Cursor counters;   // for perf_counter_next()
-    Cursor chain;      // addresses, and PERF_CONTEXT_ markers
-    Cursor branches;   // for perf_branch_next(), latest first
-    Cursor registers;  // of 64-bit user code: a word for each bit of sample_regs_user
-    Cursor stack_copy; // from the user's stack pointer upwards
+    uint32_t latency_cycles;
+    uint64_t data_source; // a union perf_mem_data_src
+    Cursor counters;      // for perf_counter_next()
+    Cursor chain;         // addresses, and PERF_CONTEXT_ markers
+    Cursor branches;      // for perf_branch_next(), latest first
+    Cursor registers;     // of 64-bit user code: a word for each bit of sample_regs_user
+    Cursor stack_copy;    // from the user's stack pointer upwards
 } PerfSample;
 
 // The running total of one event in the sample's group.

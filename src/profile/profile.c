@@ -117,6 +117,7 @@ Profile *profile_new(Origin origin)
         .stacks = new_table(sizeof(Stack)),
         .tallies = g_ptr_array_new_with_free_func(g_free),
         .branches = g_ptr_array_new_with_free_func(g_free),
+        .data_sources = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .windows = new_table(sizeof(Window)),
         .regions = new_table(sizeof(Region)),
         .repeats = new_table(sizeof(Repeat)),
@@ -150,6 +151,7 @@ void profile_free(Profile *profile)
     g_array_unref(profile->experiments);
     g_ptr_array_unref(profile->tallies);
     g_ptr_array_unref(profile->branches);
+    g_hash_table_unref(profile->data_sources);
     g_ptr_array_unref(profile->warnings);
     index_free(profile->index);
     g_free(profile);

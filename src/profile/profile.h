@@ -8,6 +8,7 @@
 
 #include "arch/insn.h"
 #include "profile/counts.h"
+#include "profile/data_source.h"
 #include "profile/experiment.h"
 #include "profile/ids.h"
 #include "profile/machine.h"
@@ -32,6 +33,7 @@ typedef struct {
     EventKind kind;
     uint64_t samples;     // all of the input's, analysed or not
     bool samples_unknown; // a listing with percentages only
+    bool weighs_latency;  // perf mem: each sample weighs its period times its latency
 } Event;
 
 typedef struct {
@@ -204,27 +206,28 @@ typedef struct {
     bool calibrated; // `machine` was measured
     Counting counting;
 
-    GArray *events;       // Event
-    GArray *threads;      // Thread
-    GArray *repeats;      // Repeat
-    GArray *objects;      // Object
-    GArray *functions;    // Function
-    GArray *files;        // SourceFile
-    GArray *source_lines; // SourceLine
-    GArray *frames;       // Frame
-    GArray *sites;        // Site
-    GArray *listing;      // ListingRow, one for each site of a listing; otherwise empty
-    GArray *stacks;       // Stack
-    GPtrArray *tallies;   // Tally *
-    GPtrArray *branches;  // Branch *
-    GArray *windows;      // Window
-    GArray *regions;      // Region
-    GArray *paces;        // Pace
-    GArray *timings;      // InsnTiming
-    GArray *counts;       // Count
-    GArray *observations; // Observation
-    GArray *experiments;  // Experiment
-    GPtrArray *warnings;  // const char *: whole sentences for the user
+    GArray *events;           // Event
+    GArray *threads;          // Thread
+    GArray *repeats;          // Repeat
+    GArray *objects;          // Object
+    GArray *functions;        // Function
+    GArray *files;            // SourceFile
+    GArray *source_lines;     // SourceLine
+    GArray *frames;           // Frame
+    GArray *sites;            // Site
+    GArray *listing;          // ListingRow, one for each site of a listing; otherwise empty
+    GArray *stacks;           // Stack
+    GPtrArray *tallies;       // Tally *
+    GPtrArray *branches;      // Branch *
+    GHashTable *data_sources; // SiteId to DataSources, from perf mem
+    GArray *windows;          // Window
+    GArray *regions;          // Region
+    GArray *paces;            // Pace
+    GArray *timings;          // InsnTiming
+    GArray *counts;           // Count
+    GArray *observations;     // Observation
+    GArray *experiments;      // Experiment
+    GPtrArray *warnings;      // const char *: whole sentences for the user
 
     struct ProfileIndex *index;
 } Profile;

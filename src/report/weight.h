@@ -6,7 +6,8 @@
 typedef enum {
     WEIGHT_NS,       // of CPU time
     WEIGHT_EVENTS,   // cycles, misses and the like
-    WEIGHT_RELATIVE, // a listing's figures, which mean something only as shares
+    WEIGHT_RELATIVE, // a listing's figures or perf mem's latencies, which mean something only as
+                     // shares
 } WeightUnit;
 
 WeightUnit weight_unit(const Report *report);

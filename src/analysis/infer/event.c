@@ -1,4 +1,5 @@
 // The suspects for an event that is not time. Only an instruction that can cause it is one.
+#include "analysis/infer/measured.h"
 #include "analysis/infer/suspect.h"
 
 // These are judgements, made without a PMU to measure an event's skid on. They only order the
@@ -46,8 +47,10 @@ static double aptness(const Search *search, const Vertex *vertex)
 
 static void add(const Search *search, const Vertex *vertex, Clue clue, double fit)
 {
-    candidates_add(search->candidates, (Suspect){ vertex, cause_of(search->event), clue,
-                                                  fit * aptness(search, vertex) });
+    Suspect suspect = { vertex, cause_of(search->event), clue, fit * aptness(search, vertex) };
+
+    candidates_add(search->candidates,
+                   measured_suspect(search->candidates->graph->profile, search->event, suspect));
 }
 
 static void look_back(const Search *search, const Vertex *vertex, unsigned steps, double fit)

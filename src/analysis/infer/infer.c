@@ -2,6 +2,7 @@
 
 #include "analysis/infer/branch.h"
 #include "analysis/infer/flow.h"
+#include "analysis/infer/measured.h"
 #include "analysis/infer/model.h"
 #include "analysis/infer/note.h"
 #include "analysis/infer/walk.h"
@@ -175,7 +176,9 @@ static Suspect suspect_named(const Candidates *candidates, const Vertex *landed)
         suspect.cause = facts ? facts_main_cause(facts) : CAUSE_UNKNOWN;
     if (suspect.cause == CAUSE_THROUGHPUT && !landed->loops)
         suspect.cause = CAUSE_UNKNOWN;
-    return (Suspect){ landed, suspect.cause, CLUE_EXACT, MAX(suspect.score, STRAYED) };
+    return measured_suspect(
+        candidates->graph->profile, EVENT_TIME,
+        (Suspect){ landed, suspect.cause, CLUE_EXACT, MAX(suspect.score, STRAYED) });
 }
 
 // A precise sample names the oldest instruction in the core. That is the culprit, unless it had

@@ -21,6 +21,7 @@ typedef enum {
     CLUE_EVENT,        // it is the nearest that can cause the event
     CLUE_EXACT,        // the samples name it
     CLUE_EXACT_MISSES, // likewise, and so do those of a branch-miss event
+    CLUE_MEASURED,     // the samples name it, and say where its data came from
     CLUE_POSITION,     // it ran just before the samples, and nothing else is known
     CLUE_RETURN,       // the samples are where it returns to
     CLUE_NO_WAY_IN,    // the samples are on it, and what ran before is not known
