@@ -41,7 +41,8 @@ static double time_stretch(Model *model, const Prepared *window, uint32_t first)
     Timeline timeline = pipeline_run(model->pipeline, &g_array_index(steps, Step, from),
                                      &g_array_index(window->outcomes, Outcome, from),
                                      MIN(end + LEAD_OUT_STEPS, steps->len) - from);
-    PathSpan span = { first - from, end - from, .spreads = true, .sampled = steps->len >= LEAST_SAMPLED_STEPS };
+    PathSpan span = { first - from, end - from, .spreads = true,
+                      .sampled = steps->len >= LEAST_SAMPLED_STEPS };
 
     return path_walk(&timeline, span, model->insns, model->facts, model->charges);
 }

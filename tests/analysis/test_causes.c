@@ -398,8 +398,9 @@ static void test_two_windows_from_one_long_rep_do_not_shrink_a_footprint(void)
     }
     scene_sample(scene, 2, SAMPLE_SKIDDED, 1000);
     // A cache that keeps 8 MiB misses so often over 50 to 80 MiB.
-    g_assert_true(g_regex_match_simple(
-        "(8[4-9]|90)% of its accesses miss the last-level", scene_expect(scene, 1, CAUSE_CACHE_MISS)->explanation, 0, 0));
+    g_assert_true(g_regex_match_simple("(8[4-9]|90)% of its accesses miss the last-level",
+                                       scene_expect(scene, 1, CAUSE_CACHE_MISS)->explanation, 0,
+                                       0));
 }
 
 int main(int argc, char **argv)

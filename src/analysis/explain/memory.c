@@ -120,13 +120,18 @@ static void say_level(Explanation *explanation, Level level)
     double rate = fmin(explanation_rate(misses, explanation->facts->accesses), 1);
 
     if (rate > 0)
-        explanation_say(explanation, "In the model %s of its accesses miss the %s.", units_percent(rate).text, cache);
+        explanation_say(explanation, "In the model %s of its accesses miss the %s.",
+                        units_percent(rate).text, cache);
     else if (doublings <= 0)
-        explanation_say(explanation, "In the model it hits the cache, but has to wait behind other misses.");
+        explanation_say(explanation,
+                        "In the model it hits the cache, but has to wait behind other misses.");
     if (doublings >= OVERRULING_DOUBLINGS)
-        explanation_say(explanation, "The samples show that it waits several times as long as the model first guessed.");
+        explanation_say(
+            explanation,
+            "The samples show that it waits several times as long as the model first guessed.");
     else if (doublings > 0 && rate == 0)
-        explanation_say(explanation, "The windows showed no misses, but the samples fit best if it has some.");
+        explanation_say(explanation,
+                        "The windows showed no misses, but the samples fit best if it has some.");
 }
 
 static void say_late_prefetch(Explanation *explanation)

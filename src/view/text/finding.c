@@ -296,7 +296,8 @@ void text_add_finding(Page *page, const View *view, guint index, const char *kin
 
     page_newline(page);
     text_add_title(page,
-                   &(TextTitle){ kind, index + 1, finding->share, pattern_title(finding->pattern) ?: cause_title(finding->cause),
+                   &(TextTitle){ kind, index + 1, finding->share,
+                                 pattern_title(finding->pattern) ?: cause_title(finding->cause),
                                  words_evidence(finding->evidence, confidence_with(finding->doubt)),
                                  label });
     text_add_source(page, view->profile, place_of(view->profile, culprit));
