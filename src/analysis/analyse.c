@@ -2,6 +2,7 @@
 
 #include "analysis/blame/blame.h"
 #include "analysis/counts/counts.h"
+#include "analysis/data/data.h"
 #include "analysis/explain/doubt.h"
 #include "analysis/explain/measured.h"
 #include "analysis/explain/saving.h"
@@ -81,6 +82,7 @@ static bool assign_blame(Report *report, const ReportOptions *options, Patterns 
     if (!analysis_model_windows(&analysis, error))
         return false;
     callers_add_samples(analysis.callers, report->tallies);
+    data_name_sites(&analysis);
     analysis_attribute(&analysis);
     analysis_group(&analysis);
     *patterns = patterns_find(&analysis);

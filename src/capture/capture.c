@@ -1,5 +1,6 @@
 #include "capture/state.h"
 #include "capture/sweep.h"
+#include "capture/types.h"
 #include "capture/warning.h"
 
 static Capture *capture_new(Profile *profile, bool live)
@@ -72,6 +73,7 @@ void capture_finish(Capture *capture)
     pace_meter_finish(capture->paces, capture->catalog.profile);
     if (capture->catalog.live)
         add_late_names(&capture->catalog);
+    types_capture(&capture->catalog);
     warn_of_missing_code(capture->catalog.profile, capture->catalog.live);
     warn_of_unknown_instructions(capture->catalog.profile);
     for (guint i = 0; i < capture->catalog.modules->len; i++)

@@ -26,8 +26,9 @@ Capture *capture_new_offline(Profile *profile, const char *symfs, const char *vm
 void capture_set_foreign(Capture *capture);
 // Reads source files from where source_map_path() says. `maps` must outlive the Capture.
 void capture_map_sources(Capture *capture, char *const *maps);
-// Gives generated code the names that came late, and warns of code that is unavailable or too new,
-// and of debug information that cannot be read. Call it after the last sample.
+// Gives generated code the names that came late, and adds the types that hot code accesses. Warns
+// of code that is unavailable or too new, and of debug information that cannot be read. Call it
+// after the last sample.
 void capture_finish(Capture *capture);
 void capture_free(Capture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)

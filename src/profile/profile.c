@@ -121,6 +121,9 @@ Profile *profile_new(Origin origin)
         .windows = new_table(sizeof(Window)),
         .regions = new_table(sizeof(Region)),
         .repeats = new_table(sizeof(Repeat)),
+        .types = types_new(),
+        .operands = new_table(sizeof(SiteOperand)),
+        .allocations = new_table(sizeof(Allocation)),
         .paces = new_table(sizeof(Pace)),
         .timings = new_table(sizeof(InsnTiming)),
         .counts = new_table(sizeof(Count)),
@@ -144,6 +147,9 @@ void profile_free(Profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_array_unref(profile->repeats);
+    types_clear(&profile->types);
+    g_array_unref(profile->operands);
+    g_array_unref(profile->allocations);
     g_array_unref(profile->paces);
     g_array_unref(profile->timings);
     g_array_unref(profile->counts);
@@ -239,6 +245,13 @@ SiteId profile_add_site(Profile *profile, Site site)
     g_hash_table_insert(profile->index->sites_by_object->pdata[site.object],
                         GSIZE_TO_POINTER(site.elf_addr), GUINT_TO_POINTER(id + 1));
     return id;
+}
+
+void profile_add_operand(Profile *profile, SiteOperand operand)
+{
+    operand.variable = profile_intern(profile, operand.variable);
+    operand.via = profile_intern(profile, operand.via);
+    append(profile->operands, &operand);
 }
 
 void profile_add_experiment(Profile *profile, Experiment experiment)

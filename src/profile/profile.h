@@ -12,6 +12,7 @@
 #include "profile/experiment.h"
 #include "profile/ids.h"
 #include "profile/machine.h"
+#include "profile/operands.h"
 #include "profile/repeat.h"
 #include "profile/speeds.h"
 
@@ -222,6 +223,9 @@ typedef struct {
     GHashTable *data_sources; // SiteId to DataSources, from perf mem
     GArray *windows;          // Window
     GArray *regions;          // Region
+    TypeTable types;          // those that hot code accesses
+    GArray *operands;         // SiteOperand
+    GArray *allocations;      // Allocation
     GArray *paces;            // Pace
     GArray *timings;          // InsnTiming
     GArray *counts;           // Count
@@ -249,6 +253,7 @@ FunctionId profile_add_function(Profile *profile, Function function);
 FileId profile_add_file(Profile *profile, SourceFile file);
 // Where sites share an address, as rewritten JIT code does, lookups find the latest.
 SiteId profile_add_site(Profile *profile, Site site);
+void profile_add_operand(Profile *profile, SiteOperand operand);
 void profile_add_experiment(Profile *profile, Experiment experiment);
 // Takes over the reference to the trace.
 void profile_add_window(Profile *profile, Window window);

@@ -42,6 +42,7 @@ Report *report_new(const Profile *profile)
         .profile = profile,
         .event_kind = EVENT_TIME,
         .tallies = g_ptr_array_new(),
+        .data_names = data_names_new(profile->sites->len),
         .hotspots = g_ptr_array_new_with_free_func((GDestroyNotify)hotspot_free),
         .findings = g_ptr_array_new_with_free_func(finding_free),
         .instructions = g_array_new(false, false, sizeof(Blamed)),
@@ -59,6 +60,7 @@ void report_free(Report *report)
 {
     g_ptr_array_unref(report->tallies);
     g_clear_pointer(&report->own_code, own_code_free);
+    data_names_free(report->data_names);
     g_ptr_array_unref(report->hotspots);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->instructions);

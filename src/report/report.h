@@ -113,11 +113,12 @@ typedef struct {
     ModelTotals modelled;
 
     OwnCode *own_code;
-    GPtrArray *hotspots;  // Hotspot * (report/hotspot.h), largest first
-    GPtrArray *findings;  // Finding *, largest first
-    GArray *instructions; // Blamed: all with samples, blame or counts, by object and address
-    GArray *flows;        // Flow, largest first
-    GArray *objects;      // ObjectTotal, largest first
+    DataNames *data_names; // what each site accesses; its ids are those of the Profile's types
+    GPtrArray *hotspots;   // Hotspot * (report/hotspot.h), largest first
+    GPtrArray *findings;   // Finding *, largest first
+    GArray *instructions;  // Blamed: all with samples, blame or counts, by object and address
+    GArray *flows;         // Flow, largest first
+    GArray *objects;       // ObjectTotal, largest first
     double unattributed_share;
     double untraced_share;   // of samples in user code that no window ran
     struct Counted *counted; // report/counted.h; NULL without counts

@@ -4,6 +4,7 @@
 #include "store/counts.h"
 #include "store/rows.h"
 #include "store/samples.h"
+#include "store/types.h"
 
 #define FIELD(Row, field) #field, offsetof(Row, field), sizeof(((Row *)0)->field)
 #define NAMED_FIELD(name, Row, field) name, offsetof(Row, field), sizeof(((Row *)0)->field)
@@ -216,6 +217,41 @@ static const Column timing_columns[] = {
     { 0 },
 };
 
+static const Column type_columns[] = {
+    { FIELD(Type, name), .type = COLUMN_TEXT, .optional = true },
+    { FIELD(Type, size), .type = COLUMN_UNSIGNED, .most = TYPE_MAX_BYTES },
+    { FIELD(Type, kind), .type = COLUMN_UNSIGNED, .most = TYPE_UNION },
+    { FIELD(Type, element), .type = COLUMN_REFERENCE, .optional = true, .target = TABLE_TYPES },
+    { 0 },
+};
+
+static const Column field_columns[] = {
+    { FIELD(Field, owner), .type = COLUMN_REFERENCE, .target = TABLE_TYPES },
+    { FIELD(Field, type), .type = COLUMN_REFERENCE, .target = TABLE_TYPES },
+    { FIELD(Field, name), .type = COLUMN_TEXT, .optional = true },
+    { NAMED_FIELD("start", Field, offset), .type = COLUMN_UNSIGNED, .most = TYPE_MAX_BYTES },
+    { FIELD(Field, size), .type = COLUMN_UNSIGNED, .most = TYPE_MAX_BYTES },
+    { FIELD(Field, bits), .type = COLUMN_UNSIGNED },
+    { FIELD(Field, is_base), .type = COLUMN_UNSIGNED, .most = true },
+    { 0 },
+};
+
+static const Column operand_columns[] = {
+    { FIELD(SiteOperand, site), .type = COLUMN_REFERENCE, .target = TABLE_SITES },
+    { FIELD(SiteOperand, type), .type = COLUMN_REFERENCE, .target = TABLE_TYPES },
+    { NAMED_FIELD("start", SiteOperand, offset), .type = COLUMN_UNSIGNED, .most = TYPE_MAX_BYTES },
+    { FIELD(SiteOperand, stride), .type = COLUMN_UNSIGNED, .most = TYPE_MAX_BYTES },
+    { FIELD(SiteOperand, variable), .type = COLUMN_TEXT, .optional = true },
+    { FIELD(SiteOperand, via), .type = COLUMN_TEXT, .optional = true },
+    { 0 },
+};
+
+static const Column allocation_columns[] = {
+    { FIELD(Allocation, site), .type = COLUMN_REFERENCE, .target = TABLE_SITES },
+    { FIELD(Allocation, type), .type = COLUMN_REFERENCE, .target = TABLE_TYPES },
+    { 0 },
+};
+
 #define KEPT(Row, array) sizeof(Row), .kept_at = offsetof(Profile, array)
 
 const Table schema_tables[TABLE_COUNT] = {
@@ -250,6 +286,12 @@ const Table schema_tables[TABLE_COUNT] = {
                         KEPT(Experiment, experiments) },
     [TABLE_PACES] = { "paces", pace_columns, rows_add_pace, KEPT(Pace, paces) },
     [TABLE_TIMINGS] = { "timings", timing_columns, rows_add_timing, KEPT(InsnTiming, timings) },
+    [TABLE_TYPES] = { "types", type_columns, rows_add_type, KEPT(Type, types.types) },
+    [TABLE_FIELDS] = { "fields", field_columns, rows_add_field, KEPT(Field, types.fields) },
+    [TABLE_OPERANDS] = { "operands", operand_columns, rows_add_operand,
+                         KEPT(SiteOperand, operands) },
+    [TABLE_ALLOCATIONS] = { "allocations", allocation_columns, rows_add_allocation,
+                            KEPT(Allocation, allocations) },
 };
 
 GArray *schema_rows(const Table *table, const Profile *profile)

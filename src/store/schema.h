@@ -35,6 +35,10 @@ typedef enum {
     TABLE_SAVINGS,
     TABLE_PACES,
     TABLE_TIMINGS,
+    TABLE_TYPES,
+    TABLE_FIELDS,
+    TABLE_OPERANDS,
+    TABLE_ALLOCATIONS,
     TABLE_COUNT,
 } TableId;
 

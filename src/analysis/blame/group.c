@@ -120,6 +120,7 @@ static void complete_findings(Analysis *analysis)
 
         finding->evidence =
             totals[i].inferred > finding->share / 2 ? EVIDENCE_INFERRED : EVIDENCE_TRACED;
+        finding->data = report->data_names->of_site[finding_culprit(finding)];
         shares_settle(finding->landed_on);
         callers_find(analysis->callers, finding_culprit(finding), finding->callers);
         explain_finding(analysis, totals[i].by_cause, finding);
