@@ -1,4 +1,4 @@
-// Moves a counted run's rows out of a Profile and into one, as recording_rows.h does the others.
+// Moves a counted run's rows out of a Profile and into one, as rows.h does the others.
 #pragma once
 
 #include "profile/profile.h"

@@ -134,31 +134,34 @@ static void test_a_finding_lists_each_calling_line_once(void)
     g_assert_cmpuint(g_array_index(callers, SiteShare, 1).site, ==, own);
 }
 
-// Adds a window in which the thread makes each of the calls, and locks the word at its address.
+// Adds a window in which the thread makes each of the calls `rounds` times, and each call locks the
+// word at its address.
 static void add_locking_window(Profile *profile, ThreadId thread, SiteId calls, SiteId locking,
-                               const uint64_t addresses[3])
+                               const uint64_t addresses[3], uint32_t rounds)
 {
     g_autoptr(Trace) trace = trace_new();
 
-    for (SiteId i = 0; i < 3; i++) {
-        const Step steps[] = { { calls + i, 1, STEP_TAKEN },
+    for (uint32_t i = 0; i < 3 * rounds; i++) {
+        const Step steps[] = { { calls + i % 3, 1, STEP_TAKEN },
                                { locking, 1, 0 },
                                { locking + 1, 1, STEP_TAKEN } };
-        const Access accesses[] = { { 0x7000, 8, ACCESS_STORE },
-                                    { addresses[i], 4, ACCESS_LOAD | ACCESS_STORE },
-                                    { 0x7000, 8, ACCESS_LOAD } };
+        const Access accesses[] = { { 0x7000 + 0x10000 * thread, 8, ACCESS_STORE },
+                                    { addresses[i % 3], 4, ACCESS_LOAD | ACCESS_STORE },
+                                    { 0x7000 + 0x10000 * thread, 8, ACCESS_LOAD } };
 
         g_array_append_vals(trace->steps, steps, 3);
         g_array_append_vals(trace->accesses, accesses, 3);
     }
-    profile_add_window(profile,
-                       (Window){ thread, .stack = NO_ID, .span_ns = 1000000, .step_count = 9,
-                                 .syscall = -1, .trace = trace_pack(trace) });
+    profile_add_window(profile, (Window){ thread, .stack = NO_ID, .span_ns = 1000000,
+                                          .step_count = trace->steps->len, .syscall = -1,
+                                          .trace = trace_pack(trace) });
 }
 
-static void test_the_lines_that_use_one_shared_lock_are_one_hotspot(void)
+// Two threads take turns. Line 10 takes a lock of the thread's own, and lines 11 and 12 a shared
+// one.
+static Profile *locking_profile(uint32_t rounds)
 {
-    g_autoptr(Profile) profile = new_profile();
+    Profile *profile = new_profile();
     SiteId calls = add_code(profile, "/app", "work", "ffd0 ffd0 ffd0");
     SiteId locking = add_code(profile, LIBC, "pthread_mutex_lock", "f0ff07 c3");
 
@@ -166,19 +169,35 @@ static void test_the_lines_that_use_one_shared_lock_are_one_hotspot(void)
         add_line(profile, calls + i, "work", "/src/app.c", 10 + i);
         SAMPLE(profile, i ? 300 : 400, calls + i, locking);
     }
-    for (ThreadId thread = 0; thread < 2; thread++) {
-        profile_add_thread(profile, (Thread){ 1, 1 + (int32_t)thread, NULL });
-        add_locking_window(profile, thread, calls, locking,
-                           (uint64_t[]){ 0x9000 + 0x100 * thread, 0x5000, 0x5000 });
-    }
+    for (int32_t id = 1; id <= 2; id++)
+        profile_add_thread(profile, (Thread){ 1, id, NULL });
+    for (ThreadId turn = 0; turn < 4; turn++)
+        add_locking_window(profile, turn % 2, calls, locking,
+                           (uint64_t[]){ 0x9000 + 0x100 * (turn % 2), 0x5000, 0x5000 }, rounds);
     profile_add_region(profile, (Region){ 0, 0x5000, 0x5028, REGION_VARIABLE, "big_lock", false });
+    return profile;
+}
 
+static void test_the_lines_that_use_one_shared_lock_are_one_hotspot(void)
+{
+    g_autoptr(Profile) profile = locking_profile(100);
     g_autoptr(Report) report = report_of(profile);
     const Hotspot *shared = expect_line(report, 0, 11, 0.6);
+
     g_assert_cmpint(shared->pattern, ==, PATTERN_LOCK_CONTENTION);
     g_assert_cmpstr(shared->lock_variable, ==, "big_lock");
     g_assert_cmpuint(shared->lock_lines->len, ==, 2);
     g_assert_cmpuint(expect_line(report, 1, 10, 0.4)->lock_lines->len, ==, 0);
+}
+
+static void test_a_shared_lock_that_is_seldom_taken_is_not_called_contended(void)
+{
+    g_autoptr(Profile) profile = locking_profile(1);
+    g_autoptr(Report) report = report_of(profile);
+    const Hotspot *shared = expect_line(report, 0, 11, 0.6);
+
+    g_assert_cmpint(shared->pattern, ==, PATTERN_NONE);
+    g_assert_cmpuint(shared->lock_lines->len, ==, 2);
 }
 
 static void test_inlined_library_code_goes_to_the_innermost_own_line(void)
@@ -359,6 +378,8 @@ int main(int argc, char **argv)
     g_test_add_func("/hotspots/bottom-up", test_a_bottom_up_tree_counts_recursion_once);
     g_test_add_func("/hotspots/callers", test_a_finding_lists_each_calling_line_once);
     g_test_add_func("/hotspots/lock", test_the_lines_that_use_one_shared_lock_are_one_hotspot);
+    g_test_add_func("/hotspots/free-lock",
+                    test_a_shared_lock_that_is_seldom_taken_is_not_called_contended);
     g_test_add_func("/hotspots/equal-lines", test_consecutive_equal_lines_are_one_hotspot);
     return g_test_run();
 }

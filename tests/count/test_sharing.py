@@ -22,7 +22,9 @@ class Sharing(CountCase):
 
     def test_every_process_is_counted_in_full_in_each_part_of_its_run(self):
         def work(times):
-            _, report = self.count("sh", "-c", "./one; " * times + "./one & " * times + "wait")
+            # The arguments' length sets the environment's alignment, and so what strlen executes.
+            script = ("./one; " * times + "./one & " * times + "wait").ljust(64)
+            _, report = self.count("sh", "-c", script)
             return ({row["address"]: row["executions"] for row in report["instructions"]
                      if row["object"].endswith("/one")},
                     next(row for row in report["ledger"] if row["part"] == "start-up"))
