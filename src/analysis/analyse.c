@@ -24,6 +24,7 @@ static Analysis analysis_new(Report *report, const ReportOptions *options)
         .event = report->event_kind,
         .insns = insns,
         .footprints = footprints_new(site_count),
+        .starts = starts_new(),
         .facts = facts_new(site_count),
         .doubts = g_new0(FitDoubt, site_count),
         .corrections = g_new0(Correction, site_count),
@@ -41,6 +42,7 @@ static void analysis_clear(Analysis *analysis)
     callers_free(analysis->callers);
     facts_free(analysis->facts);
     footprints_free(analysis->footprints);
+    g_array_unref(analysis->starts);
     insn_table_free(analysis->insns);
     g_free(analysis->corrections);
     g_free(analysis->doubts);

@@ -51,7 +51,7 @@ static void add_to_footprints(void *job, void *footprints)
 }
 
 // The footprints take every thread's windows, since threads share lines.
-static bool read_windows(Analysis *analysis, Pilot *pilot, double mean_ns, GError **error)
+static bool read_windows(Analysis *analysis, double mean_ns, GError **error)
 {
     g_autoptr(Worker) worker =
         worker_new("unskid-footprint", add_to_footprints, analysis->footprints);
@@ -66,7 +66,7 @@ static bool read_windows(Analysis *analysis, Pilot *pilot, double mean_ns, GErro
         if (!unpacked.trace)
             return false;
         if (weight > 0)
-            pilot_add(pilot, window, unpacked.trace, weight);
+            starts_add(analysis->starts, analysis->profile, window, unpacked.trace, weight);
         worker_hand_over(worker, g_memdup2(&unpacked, sizeof unpacked));
     }
     return true;
@@ -88,14 +88,13 @@ static double *count_skidded_samples(const Report *report)
 
 static bool find_corrections(Analysis *analysis, double mean_ns, GError **error)
 {
-    g_autoptr(Pilot) pilot = pilot_new(analysis->profile->windows->len);
-
-    if (!read_windows(analysis, pilot, mean_ns, error))
+    if (!read_windows(analysis, mean_ns, error))
         return false;
     corrections_from_timings(analysis->insns, analysis->corrections);
     if (analysis->event != EVENT_TIME || analysis->report->precise)
         return true;
 
+    g_autoptr(Pilot) pilot = pilot_new(analysis->starts);
     g_autoptr(GArray) excerpts = pilot_excerpts(pilot, analysis->insns, analysis->footprints);
     g_autofree double *samples = count_skidded_samples(analysis->report);
     fit_model(analysis->insns, excerpts, samples, analysis->corrections, analysis->doubts);

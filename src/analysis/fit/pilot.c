@@ -3,64 +3,32 @@
 #include "model/simulator.h"
 
 enum {
-    PILOT_STEPS = 600000, // about a tenth of the windows of a two-second run
-    LEAD_IN_STEPS = 512,  // more than a reorder buffer
+    LEAD_IN_STEPS = 512, // more than a reorder buffer
     LEAD_OUT_STEPS = 64,
     BODY_STEPS = EXCERPT_MOST_STEPS - LEAD_IN_STEPS - LEAD_OUT_STEPS,
 };
 
-typedef struct {
-    const Window *window;
-    Trace *trace;
-    Outcome *outcomes;
-    double weight;
-} WindowStart;
-
 struct Pilot {
-    GArray *starts; // WindowStart
-    uint32_t steps_each;
+    const GArray *starts; // WindowStart
+    GPtrArray *outcomes;  // Outcome *: an array for each start
 };
 
-static void start_clear(gpointer data)
-{
-    WindowStart *start = data;
-
-    trace_free(start->trace);
-    g_free(start->outcomes);
-}
-
-Pilot *pilot_new(unsigned window_count)
+Pilot *pilot_new(const GArray *starts)
 {
     Pilot *pilot = g_new(Pilot, 1);
 
-    *pilot = (Pilot){ g_array_new(false, false, sizeof(WindowStart)),
-                      MAX(PILOT_STEPS / MAX(window_count, 1), EXCERPT_MOST_STEPS) };
-    g_array_set_clear_func(pilot->starts, start_clear);
+    *pilot = (Pilot){ starts, g_ptr_array_new_with_free_func(g_free) };
     return pilot;
 }
 
 void pilot_free(Pilot *pilot)
 {
-    g_array_unref(pilot->starts);
+    g_ptr_array_unref(pilot->outcomes);
     g_free(pilot);
 }
 
-void pilot_add(Pilot *pilot, const Window *window, const Trace *trace, double weight)
-{
-    guint step_count = MIN(trace->steps->len, pilot->steps_each), access_count = 0;
-
-    if (!step_count)
-        return;
-    WindowStart start = { window, trace_new(), g_new0(Outcome, step_count), weight };
-    for (guint i = 0; i < step_count; i++)
-        access_count += g_array_index(trace->steps, Step, i).access_count;
-    g_array_append_vals(start.trace->steps, trace->steps->data, step_count);
-    g_array_append_vals(start.trace->accesses, trace->accesses->data, access_count);
-    g_array_append_val(pilot->starts, start);
-}
-
 // The caches of a long window are empty at first, so its first excerpt has a lead-in too.
-static void cut(const WindowStart *start, GArray *excerpts)
+static void cut(const WindowStart *start, const Outcome *outcomes, GArray *excerpts)
 {
     uint32_t length = start->trace->steps->len;
 
@@ -68,7 +36,7 @@ static void cut(const WindowStart *start, GArray *excerpts)
          first += BODY_STEPS) {
         uint32_t from = first - MIN(first, LEAD_IN_STEPS), end = MIN(first + BODY_STEPS, length);
         Excerpt excerpt = { &g_array_index(start->trace->steps, Step, from),
-                            start->outcomes + from,
+                            outcomes + from,
                             first - from,
                             end - from,
                             MIN(end + LEAD_OUT_STEPS, length) - from,
@@ -85,10 +53,12 @@ GArray *pilot_excerpts(Pilot *pilot, InsnTable *insns, const Footprints *footpri
     GArray *excerpts = g_array_new(false, false, sizeof(Excerpt));
 
     for (guint i = 0; i < pilot->starts->len; i++) {
-        const WindowStart *start = &g_array_index(pilot->starts, WindowStart, i);
+        const WindowStart *start = starts_get(pilot->starts, i);
+        Outcome *outcomes = g_new0(Outcome, start->trace->steps->len);
 
-        simulator_run(simulator, start->window, start->trace, start->outcomes);
-        cut(start, excerpts);
+        g_ptr_array_add(pilot->outcomes, outcomes);
+        simulator_run(simulator, start->window, start->trace, outcomes);
+        cut(start, outcomes, excerpts);
     }
     return excerpts;
 }

@@ -1,6 +1,7 @@
 // The start of each window with its outcomes, cut into excerpts that can be timed again and again.
 #pragma once
 
+#include "analysis/state/starts.h"
 #include "model/correction.h"
 #include "model/footprint.h"
 
@@ -16,13 +17,11 @@ enum { EXCERPT_MOST_STEPS = 2112 };
 
 typedef struct Pilot Pilot;
 
-// Its memory is bounded, so the more windows there are, the less it keeps of each.
-Pilot *pilot_new(unsigned window_count);
+// Borrows the WindowStarts.
+Pilot *pilot_new(const GArray *starts);
 void pilot_free(Pilot *pilot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pilot, pilot_free)
 
-// Copies the start of the trace. `weight` is as for model_run().
-void pilot_add(Pilot *pilot, const Window *window, const Trace *trace, double weight);
-// Runs what was added through the caches and the predictor, once. The Excerpts that it returns
+// Runs the starts through the caches and the predictor, once. The Excerpts that it returns
 // point into the Pilot.
 GArray *pilot_excerpts(Pilot *pilot, InsnTable *insns, const Footprints *footprints);

@@ -4,6 +4,7 @@
 #include "analysis/state/attribution.h"
 #include "analysis/state/callers.h"
 #include "analysis/state/doubt.h"
+#include "analysis/state/starts.h"
 #include "model/correction.h"
 #include "model/facts.h"
 #include "model/footprint.h"
@@ -16,6 +17,7 @@ typedef struct {
     EventKind event;
     InsnTable *insns;
     Footprints *footprints;
+    GArray *starts; // WindowStart, of the chosen threads
     Facts *facts;
     Correction *corrections; // by site: what the model was told beyond its own guesses
     FitDoubt *doubts;        // by site

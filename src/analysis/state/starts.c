@@ -1,0 +1,35 @@
+#include "analysis/state/starts.h"
+
+enum {
+    ALL_STEPS = 600000, // about a tenth of the windows of a two-second run
+    LEAST_STEPS = 2112, // of one window: several reorder buffers
+};
+
+static void start_clear(gpointer data)
+{
+    trace_free(((WindowStart *)data)->trace);
+}
+
+GArray *starts_new(void)
+{
+    GArray *starts = g_array_new(false, false, sizeof(WindowStart));
+
+    g_array_set_clear_func(starts, start_clear);
+    return starts;
+}
+
+void starts_add(GArray *starts, const Profile *profile, const Window *window, const Trace *trace,
+                double weight)
+{
+    guint most = MAX(ALL_STEPS / profile->windows->len, LEAST_STEPS);
+    guint step_count = MIN(trace->steps->len, most), access_count = 0;
+
+    if (!step_count)
+        return;
+    WindowStart start = { window, trace_new(), weight };
+    for (guint i = 0; i < step_count; i++)
+        access_count += g_array_index(trace->steps, Step, i).access_count;
+    g_array_append_vals(start.trace->steps, trace->steps->data, step_count);
+    g_array_append_vals(start.trace->accesses, trace->accesses->data, access_count);
+    g_array_append_val(starts, start);
+}
