@@ -63,8 +63,8 @@ def judge(loop: Loop) -> collections.Counter[str]:
     report, marks = profile(loop.binary), collections.Counter[str]()
     findings = [(loop.rival_at(each["instructions"][0]), each) for each in report["findings"]
                 if (each["instructions"][0]["symbol"] or "").startswith(("loop", "handle"))]
-    raw = {name: sum(each["raw_share"] for each in report["instructions"]
-                     if loop.rival_at(each) == name) for name in loop.truth}
+    raw = {name: float(sum(each["raw_share"] for each in report["instructions"]
+                           if loop.rival_at(each) == name)) for name in loop.truth}
     (named, first), best = findings[0], clear_leader(loop.truth)
     marks["first"] = named == best
     marks["misled"] = loop.truth.get(named, 0) < loop.truth[best] / 3

@@ -85,7 +85,7 @@ static void explain_cause(Explanation *explanation)
 
     if (explanation->finding->evidence == EVIDENCE_TRACED && explainer->explain)
         explanation->facts = analysis->facts->by_site[explanation->site];
-    if (explanation->facts || explainer->in_kernel) {
+    if (explainer->explain && (explanation->facts || explainer->in_kernel)) {
         explainer->explain(explanation);
         return;
     }

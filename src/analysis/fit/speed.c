@@ -57,8 +57,8 @@ static RegisterState follow_registers(InsnTable *insns, FunctionId function, con
 {
     RegisterState state = { .counting = 0 };
 
-    for (uint8_t reg = 0; reg < INSN_REG_VECTOR; reg++)
-        state.values[reg] = (Affine){ .origin = reg };
+    for (int reg = 0; reg < INSN_REG_VECTOR; reg++)
+        state.values[reg] = (Affine){ .origin = (uint8_t)reg };
     for (uint32_t i = excerpt->first; i < excerpt->end; i++) {
         SiteId site = excerpt->steps[i].site;
         const Insn *insn = insn_table_get(insns, site);
