@@ -7,10 +7,17 @@
 #define GROWTH 0.42 // the power of the time that their number grows with
 #define WINDOWS_PER_E_FOLD 30
 #define NOVEL_HASTE 0.45
+#define ENOUGH_WINDOWS 20 // a one-second run has about as many, and its findings are stable
+#define FAMILIAR_DELAY 3  // then code that windows have run waits this much longer
 #define LEAST_EFFORT 0.15
 // With many busy threads CPU time runs fast, and all of them wait while one has a window.
 #define FREE_PAUSE_NS 8e8
 #define MOST_PAUSED_SHARE 0.12
+
+bool schedule_has_enough(const Schedule *schedule)
+{
+    return schedule->effort >= ENOUGH_WINDOWS;
+}
 
 void schedule_add_cpu(Schedule *schedule, uint64_t cpu_ns)
 {
@@ -27,7 +34,8 @@ static double interval_ns(const Schedule *schedule)
 
 bool schedule_is_due(const Schedule *schedule, uint64_t wall_ns, bool novel)
 {
-    double wait_ns = schedule->wait * interval_ns(schedule) * (novel ? NOVEL_HASTE : 1);
+    double familiar = schedule_has_enough(schedule) && !schedule->keeps_pace ? FAMILIAR_DELAY : 1;
+    double wait_ns = schedule->wait * interval_ns(schedule) * (novel ? NOVEL_HASTE : familiar);
 
     return (double)(schedule->cpu_ns - schedule->last_cpu_ns) >= wait_ns &&
            (double)schedule->paused_ns <= FREE_PAUSE_NS + MOST_PAUSED_SHARE * (double)wall_ns;
@@ -37,5 +45,6 @@ void schedule_took(Schedule *schedule, uint64_t pause_ns, double effort, double 
 {
     schedule->last_cpu_ns = schedule->cpu_ns;
     schedule->paused_ns += pause_ns;
+    schedule->effort += effort;
     schedule->wait = CLAMP(effort, LEAST_EFFORT, 1) * (0.5 + chance);
 }

@@ -12,8 +12,12 @@ typedef struct {
     uint64_t cpu_ns, last_cpu_ns;
     double wait; // until the next window, in intervals
     uint64_t paused_ns;
+    double effort;   // of all the windows so far
+    bool keeps_pace; // in familiar code too, as snapshots must be spread evenly
 } Schedule;
 
+// Whether there are enough windows that new places matter more than further looks at known ones.
+bool schedule_has_enough(const Schedule *schedule);
 void schedule_add_cpu(Schedule *schedule, uint64_t cpu_ns);
 // `wall_ns` is since the recording began. `novel` says that no window has run the code yet.
 bool schedule_is_due(const Schedule *schedule, uint64_t wall_ns, bool novel);

@@ -11,7 +11,6 @@
 
 #define STACK_BYTES (64 << 10)
 #define SEEN_BITS 20
-#define SNAPSHOTS 20
 #define MANY_LOST 0.2
 #define MOST_UNSTORED 16 // each trace takes a few megabytes until it is packed
 // The rest of a limited pause is for stopping and resuming the thread, and one last page fault.
@@ -37,7 +36,6 @@ struct Windows {
     GError *unprepared;
     unsigned cut_by_pause;
     unsigned failures;
-    double effort;                // so far, in windows that reached a limit
     uint8_t seen[1 << SEEN_BITS]; // by a hash of the runtime addresses that windows have run
     unsigned ends[WINDOW_SPIN + 1];
     char *reasons[WINDOW_SPIN + 1];
@@ -58,6 +56,7 @@ Windows *windows_new(uint64_t max_pause_ns)
 void windows_offer_to(Windows *windows, SnapshotStore *snapshots)
 {
     windows->snapshots = snapshots;
+    windows->schedule.keeps_pace = snapshots != NULL;
 }
 
 void windows_free(Windows *windows)
@@ -97,7 +96,7 @@ static WindowLimits next_limits(const Windows *windows)
 {
     WindowLimits limits = WINDOW_DEFAULT_LIMITS;
 
-    if (windows->effort >= SNAPSHOTS) {
+    if (schedule_has_enough(&windows->schedule)) {
         limits.steps /= 2;
         limits.time_ns /= 2;
     }
@@ -214,7 +213,6 @@ static void count_end(Windows *windows, WindowResult *result, uint64_t pause_ns)
     double effort = MAX((double)result->trace->steps->len / limits.steps,
                         (double)(pause_ns + result->after_pause_ns) / (double)limits.time_ns);
 
-    windows->effort += effort;
     windows->ends[result->end]++;
     windows->cut_by_pause += result->cut_by_pause;
     if (!windows->reasons[result->end])

@@ -10,7 +10,7 @@ typedef struct {
     unsigned threads;
     uint64_t pause_ns;
     double effort;
-    bool novel;
+    bool novel, keeps_pace;
 } Program;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 static Taken run(Program program)
 {
     uint64_t total_ns = (uint64_t)(program.seconds * 1e9);
-    Schedule schedule = { 0 };
+    Schedule schedule = { .keeps_pace = program.keeps_pace };
     Taken taken = { 0 };
     uint64_t wall_ns = 0;
 
@@ -58,6 +58,16 @@ static void test_short_windows_and_new_code_bring_more(void)
     g_assert_cmpuint(run((Program){ 10, 1, NS_PER_MS, 1, .novel = true }).all, >, 2 * usual);
 }
 
+static void test_familiar_code_gets_fewer_once_there_are_enough(void)
+{
+    Program program = { 10, 1, NS_PER_MS, .effort = 1 };
+    unsigned familiar = run(program).in_second_half;
+
+    program.keeps_pace = true;
+    g_assert_cmpuint(familiar, >, 0);
+    g_assert_cmpuint(run(program).in_second_half, >=, 2 * familiar);
+}
+
 static void test_many_threads_are_not_paused_for_long(void)
 {
     g_assert_cmpfloat(run((Program){ 640, 64, 30 * NS_PER_MS, .effort = 1 }).paused_share, <, 0.2);
@@ -68,6 +78,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/schedule/any-length", test_a_run_of_any_length_gets_enough_windows_all_along);
     g_test_add_func("/schedule/more", test_short_windows_and_new_code_bring_more);
+    g_test_add_func("/schedule/familiar", test_familiar_code_gets_fewer_once_there_are_enough);
     g_test_add_func("/schedule/threads", test_many_threads_are_not_paused_for_long);
     return g_test_run();
 }
