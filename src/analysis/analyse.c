@@ -2,6 +2,7 @@
 
 #include "analysis/blame/blame.h"
 #include "analysis/counts/counts.h"
+#include "analysis/data/addresses.h"
 #include "analysis/data/data.h"
 #include "analysis/explain/doubt.h"
 #include "analysis/explain/measured.h"
@@ -29,6 +30,7 @@ static Analysis analysis_new(Report *report, const ReportOptions *options)
         .doubts = g_new0(FitDoubt, site_count),
         .corrections = g_new0(Correction, site_count),
         .callers = callers_new(insns),
+        .addresses = addresses_new(site_count),
         .attribution = attribution_new(),
         .raw_shares = g_new0(double, site_count),
         .surplus_shares = g_new0(double, site_count),
@@ -40,6 +42,7 @@ static void analysis_clear(Analysis *analysis)
 {
     attribution_clear(&analysis->attribution);
     callers_free(analysis->callers);
+    addresses_free(analysis->addresses);
     facts_free(analysis->facts);
     footprints_free(analysis->footprints);
     g_array_unref(analysis->starts);
@@ -87,6 +90,7 @@ static bool assign_blame(Report *report, const ReportOptions *options, Patterns 
     data_name_sites(&analysis);
     analysis_attribute(&analysis);
     analysis_group(&analysis);
+    data_describe_shapes(&analysis);
     *patterns = patterns_find(&analysis);
     saving_attach(report, options);
     measured_correct(report);

@@ -113,7 +113,7 @@ GOptionEntry *show_options(ShowArgs *args)
         { "children", .arg_data = &args->children,
           .description = "List functions by their blame with all that they call" },
         command_text_option("by", "WHAT", &args->by,
-                            "Add up by line, loop, function, object, thread or cause"),
+                            "Add up by line, loop, function, object, thread, cause or data"),
         command_text_option("function", "NAME", &args->function,
                             "Show only this function and its inlined copies"),
         command_text_option("syntax", "intel|att", &args->syntax,

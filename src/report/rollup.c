@@ -26,6 +26,7 @@ const char *rollup_kind_id(RollupKind kind)
     static const char *const ids[ROLLUP_COUNT] = {
         [ROLLUP_LINE] = "line",     [ROLLUP_LOOP] = "loop",     [ROLLUP_FUNCTION] = "function",
         [ROLLUP_OBJECT] = "object", [ROLLUP_THREAD] = "thread", [ROLLUP_CAUSE] = "cause",
+        [ROLLUP_DATA] = "data",
     };
 
     return ids[kind];
@@ -88,6 +89,10 @@ static void add_amount(Rollup *rollup, Amount amount)
         break;
     case ROLLUP_THREAD:
         add_to_row(rollup, amount.thread, amount);
+        break;
+    case ROLLUP_DATA:
+        if (data_key(rollup->report->data_names, amount.site) != DATA_NO_KEY)
+            add_to_row(rollup, data_key(rollup->report->data_names, amount.site), amount);
         break;
     default:
         if (amount.share > 0)

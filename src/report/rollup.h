@@ -12,11 +12,13 @@ typedef enum {
     ROLLUP_OBJECT,
     ROLLUP_THREAD,
     ROLLUP_CAUSE, // its raw shares are 0
+    ROLLUP_DATA,  // instructions that access no memory have no row
     ROLLUP_COUNT,
 } RollupKind;
 
 typedef struct {
-    // The LoopId, routine index, ObjectId, ThreadId (or NO_ID) or Cause, or rollup_line_key().
+    // The LoopId, routine index, ObjectId, ThreadId (or NO_ID) or Cause, rollup_line_key() or
+    // data_key().
     uint64_t key;
     SiteId site; // a main culprit in it, if it has any; for a loop, its last instruction
     double raw_share, share;

@@ -111,6 +111,9 @@ static Contents stated_value(const FunctionCode *code, const VariableLocation *l
 
     if (location->holding == HELD_IN_MEMORY) {
         value.kind = CONTENTS_VARIABLE;
+        // GCC says that a scalar is at the address that it was loaded from or stored to.
+        if (type->kind <= TYPE_POINTER)
+            value.variable = NULL;
         return location->piece_size == type->size ? value : CONTENTS_UNKNOWN;
     }
     if (type_has_fields(type) && !path_is_library_type(type))

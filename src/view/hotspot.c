@@ -2,6 +2,7 @@
 
 #include "base/compare.h"
 #include "base/units.h"
+#include "view/data.h"
 
 #define LEAST_IN_OVERVIEW 0.01
 
@@ -34,7 +35,7 @@ char *view_hotspot_label(const View *view, const Hotspot *hotspot)
     return g_strdup_printf("%s in %s", function, place_base_name(object->path));
 }
 
-char *view_hotspot_title(const View *view, const Hotspot *hotspot)
+char *view_hotspot_mechanism(const View *view, const Hotspot *hotspot)
 {
     if (hotspot->pattern != PATTERN_NONE)
         return g_strdup(pattern_title(hotspot->pattern));
@@ -47,6 +48,18 @@ char *view_hotspot_title(const View *view, const Hotspot *hotspot)
     g_autofree char *label = function_share_label(view->profile, callee);
     return callee->share > hotspot->share / 2 ? g_strconcat("calls to ", label, NULL)
                                               : g_strdup("library calls");
+}
+
+// A pattern of the hotspot's own, such as allocation, is not about what its culprit accesses.
+char *view_hotspot_title(const View *view, const Hotspot *hotspot)
+{
+    const Finding *finding = hotspot_main_finding(view->report, hotspot);
+    g_autofree char *mechanism = view_hotspot_mechanism(view, hotspot);
+
+    if (!hotspot_has_culprit(hotspot) || hotspot->pattern != finding->pattern ||
+        hotspot_part(hotspot, 0)->culprit != finding_culprit(finding))
+        return g_steal_pointer(&mechanism);
+    return view_title_with_data(view->report, finding, mechanism);
 }
 
 typedef enum {

@@ -1,6 +1,7 @@
 #include "view/row.h"
 
 #include "base/units.h"
+#include "view/data.h"
 #include "view/words.h"
 
 static char *thread_label(const Profile *profile, ThreadId id)
@@ -26,6 +27,8 @@ char *view_row_label(const View *view, RollupKind kind, const RollupRow *row)
         return thread_label(view->profile, (ThreadId)row->key);
     if (kind == ROLLUP_CAUSE)
         return g_strdup(cause_title((Cause)row->key));
+    if (kind == ROLLUP_DATA)
+        return view_data_label(view->report, row->site);
     return place_routine_name(view->profile, row->site);
 }
 
@@ -34,13 +37,15 @@ char *view_row_title(const View *view, RollupKind kind, const RollupRow *row)
     bool is_function = kind == ROLLUP_FUNCTION ||
                        (kind == ROLLUP_LINE && !place_of(view->profile, row->site).line);
 
+    if (kind == ROLLUP_DATA)
+        return view_data_title(view->report, row->site) ?: view_row_label(view, kind, row);
     return is_function ? place_routine_label(view->profile, row->site)
                        : view_row_label(view, kind, row);
 }
 
 const char *view_row_object(const View *view, RollupKind kind, const RollupRow *row)
 {
-    bool spans_objects = kind == ROLLUP_THREAD || kind == ROLLUP_CAUSE;
+    bool spans_objects = kind == ROLLUP_THREAD || kind == ROLLUP_CAUSE || kind == ROLLUP_DATA;
 
     return spans_objects ? NULL : place_object(view->profile, row->site)->path;
 }
@@ -63,5 +68,7 @@ char *view_row_detail(const View *view, RollupKind kind, const RollupRow *row)
                    ?: g_strdup_printf("depth %u, %s instruction%s", loop->depth,
                                       units_count(loop->size).text, words_plural(loop->size));
     }
+    if (kind == ROLLUP_DATA)
+        return view_data_detail(view->report, row->site);
     return g_strdup(place_source_text(view->profile, view_row_place(view, kind, row)));
 }

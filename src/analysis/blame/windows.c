@@ -1,6 +1,7 @@
 // Takes a Profile's windows through the model twice: their starts, to fit it to the samples, and
 // then all of each.
 #include "analysis/blame/blame.h"
+#include "analysis/data/addresses.h"
 #include "analysis/fit/fit.h"
 #include "analysis/state/selection.h"
 #include "base/clock.h"
@@ -107,6 +108,7 @@ static void model_window(Analysis *analysis, Model *model, const Window *window,
     SiteId last = g_array_index(trace->steps, Step, trace->steps->len - 1).site;
 
     callers_add_window(analysis->callers, window, trace, weight);
+    addresses_add_window(analysis->addresses, window, trace);
     if (window->end == WINDOW_SYSCALL)
         vote_cast(&analysis->syscalls[last], window->syscall, 1);
     analysis->report->windows++;

@@ -1,5 +1,6 @@
 #include "analysis/data/data.h"
 
+#include "analysis/data/addresses.h"
 #include "analysis/data/operand.h"
 
 static void name_operand(Analysis *analysis, const SiteOperand *operand)
@@ -21,4 +22,15 @@ void data_name_sites(Analysis *analysis)
 
     for (guint i = 0; i < operands->len; i++)
         name_operand(analysis, &g_array_index(operands, SiteOperand, i));
+}
+
+void data_describe_shapes(Analysis *analysis)
+{
+    const Report *report = analysis->report;
+
+    for (guint i = 0; i < report->instructions->len; i++) {
+        SiteId site = g_array_index(report->instructions, Blamed, i).site;
+
+        report->data_names->shapes[site] = addresses_shape(analysis, site);
+    }
 }

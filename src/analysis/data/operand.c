@@ -39,6 +39,7 @@ bool operand_name(const TypeTable *table, DataNames *names, SiteId site, DataNam
     g_autofree char *field = found.field;
     known.owner = found.owner;
     known.type = path_type_name(table, found.owner);
+    known.has_fields = type_has_fields(types_get(table, found.owner));
     known.field = field;
     known.offset = found.offset;
     known.size = found.size;

@@ -172,7 +172,7 @@ void hotspots_describe(Report *report)
         Hotspot *hotspot = report->hotspots->pdata[i];
 
         if (hotspot_has_culprit(hotspot)) {
-            hotspot->data = hotspot_main_finding(report, hotspot)->data;
+            hotspot->data = report->data_names->of_site[hotspot_part(hotspot, 0)->culprit];
             if (hotspot->pattern == PATTERN_NONE)
                 hotspot->pattern = hotspot_main_finding(report, hotspot)->pattern;
         }

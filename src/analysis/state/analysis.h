@@ -22,6 +22,7 @@ typedef struct {
     Correction *corrections; // by site: what the model was told beyond its own guesses
     FitDoubt *doubts;        // by site
     Callers *callers;
+    struct Addresses *addresses; // analysis/data/addresses.h
     Attribution attribution;
     double *raw_shares;     // by site: its skidded and exact samples
     double *surplus_shares; // by site: blame for samples that the model did not predict

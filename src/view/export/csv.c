@@ -152,6 +152,14 @@ static void write_instructions(GString *out, const View *view)
         add_instruction(out, view, &g_array_index(chosen, Blamed, i));
 }
 
+static void add_data(GString *out, const DataName *name)
+{
+    add_text(out, name ? name->type : NULL);
+    add_text(out, name ? name->field : NULL);
+    add_integer(out, name, name ? name->offset : 0);
+    add_integer(out, name, name ? name->size : 0);
+}
+
 static void add_rollup_row(GString *out, const View *view, const RollupRow *row)
 {
     RollupKind kind = view->options.by;
@@ -165,6 +173,8 @@ static void add_rollup_row(GString *out, const View *view, const RollupRow *row)
     add_text(out, view_row_object(view, kind, row));
     add_text(out, place.path);
     add_integer(out, place.line, place.line);
+    if (kind == ROLLUP_DATA)
+        add_data(out, view->report->data_names->of_site[row->site]);
     if (view->report->counted)
         add_row_counts(out, view, row);
     end_row(out);
@@ -175,6 +185,8 @@ static void write_rollup(GString *out, const View *view)
     g_autoptr(GArray) rows = view_top_rows(view);
 
     g_string_append(out, "share,raw_share,cause,name,object,file,line");
+    if (view->options.by == ROLLUP_DATA)
+        g_string_append(out, ",type,field,offset,size");
     add_work_titles(
         out, view,
         view->options.by != ROLLUP_LOOP

@@ -1,6 +1,7 @@
 // The code in the HTML report.
 #include "base/name.h"
 #include "view/counts.h"
+#include "view/data.h"
 #include "view/html/html.h"
 #include "view/place.h"
 #include "view/words.h"
@@ -141,6 +142,23 @@ static json_object *inlined_json(const Profile *profile, const Routine *routine)
     return list;
 }
 
+static json_object *accessed_json(const HtmlData *data, const Routine *routine, Extent extent)
+{
+    const Report *report = data->view->report;
+    json_object *json = json_object_new_object();
+
+    for (const SiteId *site = routine->sites; site < routine->sites + routine->count; site++) {
+        bool is_shown = report_blamed(report, *site) && is_kept(data, *site, extent);
+        char *title = is_shown ? view_data_title(report, *site) : NULL;
+        char key[16];
+
+        g_snprintf(key, sizeof key, "%u", *site);
+        if (title)
+            json_object_object_add(json, key, json_owned_text(title));
+    }
+    return json;
+}
+
 static void put_code(json_object *json, const HtmlData *data, const Routine *routine, Extent extent)
 {
     g_autoptr(GHashTable) place_of_frame = g_hash_table_new(NULL, NULL);
@@ -155,6 +173,7 @@ static void put_code(json_object *json, const HtmlData *data, const Routine *rou
             json_object_array_add(sheet.rows, row_json(&sheet, *site));
     json_put(json, "omitted", json_count(routine->count - json_object_array_length(sheet.rows)));
     json_put(json, "rows", sheet.rows);
+    json_put(json, "accessed", accessed_json(data, routine, extent));
     json_put(json, "places", sheet.places);
     json_put(json, "loops", sheet.loops);
 }

@@ -1,4 +1,5 @@
 // The HTML report's list of findings.
+#include "view/data.h"
 #include "view/html/slices.h"
 #include "view/text/counts.h"
 #include "view/words.h"
@@ -105,8 +106,7 @@ static json_object *finding_json(HtmlData *data, guint index, bool has_card)
              json_owned_text(place_site_label(data->view->profile, finding_culprit(finding))));
     json_put(json, "share", html_share(finding->share));
     json_put(json, "cause", json_count(finding->cause));
-    if (finding->pattern != PATTERN_NONE)
-        json_put(json, "title", json_text(pattern_title(finding->pattern)));
+    json_put(json, "title", json_owned_text(view_finding_title(data->view->report, finding)));
     if (finding->callers->len)
         json_put(json, "callers", shares_json(data, finding->callers, true));
     if (has_card)

@@ -1,4 +1,4 @@
-// The HTML report's lists of functions, lines, loops, threads and causes.
+// The HTML report's lists of functions, lines, loops, data, threads and causes.
 #include "view/html/slices.h"
 #include "view/row.h"
 
@@ -14,6 +14,8 @@ static void add_to_rows(Slices *slices, const View *view, RollupKind kind, const
         slices_add(slices, rollup_line_key(view->profile, view->routines, site), portion);
     } else if (kind == ROLLUP_FUNCTION) {
         slices_add(slices, view->routines->of_site[site], portion);
+    } else if (kind == ROLLUP_DATA) {
+        slices_add(slices, data_key(view->report->data_names, site), portion);
     } else if (portion->tally) {
         slices_add(slices, kind == ROLLUP_THREAD ? portion->tally->sample.thread : portion->cause,
                    portion);
@@ -56,8 +58,8 @@ static void add_rollup(HtmlData *data, RollupKind kind)
 
 void html_add_rollups(HtmlData *data)
 {
-    static const RollupKind kinds[] = { ROLLUP_FUNCTION, ROLLUP_LINE, ROLLUP_LOOP, ROLLUP_THREAD,
-                                        ROLLUP_CAUSE };
+    static const RollupKind kinds[] = { ROLLUP_FUNCTION, ROLLUP_LINE,   ROLLUP_LOOP,
+                                        ROLLUP_DATA,     ROLLUP_THREAD, ROLLUP_CAUSE };
 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         add_rollup(data, kinds[i]);

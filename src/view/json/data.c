@@ -16,3 +16,21 @@ json_object *data_json(const DataName *name)
     json_put(json, "via", json_text(name->via));
     return json;
 }
+
+static json_object *element_json(DataShape shape)
+{
+    json_object *json = json_object_new_object();
+
+    json_put(json, "size", json_count(shape.element_bytes));
+    json_put(json, "offset", shape.kind == SHAPE_FIELD ? json_count(shape.offset) : NULL);
+    return json;
+}
+
+void data_put_json(json_object *json, const DataNames *names, SiteId site)
+{
+    const DataName *name = site == NO_ID ? NULL : names->of_site[site];
+    bool has_element = site != NO_ID && !name && names->shapes[site].element_bytes;
+
+    json_put(json, "data", data_json(name));
+    json_put(json, "element", has_element ? element_json(names->shapes[site]) : NULL);
+}

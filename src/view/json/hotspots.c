@@ -93,7 +93,8 @@ static json_object *hotspot_json(const View *view, const Hotspot *hotspot)
     json_put(json, "library_functions", functions_json(view, hotspot->workers));
     json_put(json, "lock", hotspot->lock_lines->len ? lock_json(view, hotspot) : NULL);
     json_put(json, "pattern", json_text(pattern_id(hotspot->pattern)));
-    json_put(json, "data", data_json(hotspot->data));
+    data_put_json(json, view->report->data_names,
+                  hotspot_has_culprit(hotspot) ? hotspot_part(hotspot, 0)->culprit : NO_ID);
     json_put(json, "explanation", json_text(hotspot->explanation));
     json_put(json, "advice", json_text(hotspot->advice));
     return json;

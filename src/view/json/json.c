@@ -127,7 +127,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
     json_put(json, "share", json_number(finding->share));
     json_put(json, "cause", json_text(cause_id(finding->cause)));
     json_put(json, "pattern", json_text(pattern_id(finding->pattern)));
-    json_put(json, "data", data_json(finding->data));
+    data_put_json(json, view->report->data_names, finding_culprit(finding));
     json_put(json, "evidence", json_text(evidence_id(finding->evidence)));
     json_put(json, "confidence", json_text(confidence_id(confidence_with(finding->doubt))));
     json_put(json, "instructions", shares_json(view, finding->culprits, 0, full_instruction_json));
@@ -152,6 +152,8 @@ static json_object *blamed_json(const View *view, const Blamed *blamed)
     json_put(json, "raw_share", json_number(blamed->raw_share));
     json_put(json, "share", json_number(blamed->share));
     json_put(json, "cause", blamed->share > 0 ? json_text(cause_id(blamed->cause)) : NULL);
+    if (view->report->data_names->of_site[blamed->site])
+        json_put(json, "data", data_json(view->report->data_names->of_site[blamed->site]));
     counts_put_site(json, view->report, blamed);
     return json;
 }
@@ -193,6 +195,8 @@ static void put_row_identity(json_object *json, const View *view, const RollupRo
     json_put_place(json, view_row_place(view, kind, row));
     if (kind == ROLLUP_LOOP)
         json_put(json, "depth", json_count(loops_get(view_loops(view), (LoopId)row->key)->depth));
+    if (kind == ROLLUP_DATA)
+        data_put_json(json, view->report->data_names, row->site);
     if (kind == ROLLUP_THREAD) {
         const Thread *thread =
             row->key == NO_ID ? NULL : profile_thread(view->profile, (ThreadId)row->key);

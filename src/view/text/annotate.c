@@ -1,6 +1,7 @@
 // The code of the hottest functions, with raw share beside blame.
 #include "base/units.h"
 #include "view/counts.h"
+#include "view/data.h"
 #include "view/place.h"
 #include "view/text/text.h"
 #include "view/words.h"
@@ -154,30 +155,34 @@ static void add_source(Annotation *sheet, SiteId site)
     sheet->last_place = place;
 }
 
-static void add_cause(Page *page, unsigned column, const Blamed *blamed)
+// Returns whether it had room to name the data too.
+static bool add_cause(Page *page, unsigned column, const Blamed *blamed, const char *data)
 {
     g_autoptr(GString) note = g_string_new("  <- ");
 
     g_string_append(note, cause_title(blamed->cause));
     if (blamed->finding != NO_ID)
         g_string_append_printf(note, " (#%u)", blamed->finding + 1);
+
+    bool has_room = data && page->column + note->len + strlen(data) + 2 <= page->columns;
+    if (has_room)
+        g_string_append_printf(note, ", %s", data);
     page_pad(page, MIN(column, page->columns - MIN(page->columns, (unsigned)note->len)));
     page_add_if_room(page, STYLE_BLAME, note->str);
+    return has_room;
 }
 
 // It takes a line of its own where a cause has left no room.
-static void add_count_note(const Annotation *sheet, unsigned column, const Blamed *blamed)
+static void add_note(Page *page, unsigned column, const char *note)
 {
-    g_autofree char *note = counts_describe_site(sheet->view->report, blamed);
-    Page *page = sheet->page;
-
     if (!note)
         return;
     unsigned width = (unsigned)strlen(note) + 2;
     if (page->column + width > page->columns)
         page_newline(page);
     page_pad(page, MIN(column, page->columns - MIN(page->columns, width)));
-    page_add(page, STYLE_FAINT, "  %s", note);
+    page_add(page, STYLE_FAINT, "  ");
+    page_add_clipped(page, STYLE_FAINT, page->columns, note);
 }
 
 static void add_instruction(Annotation *sheet, SiteId site)
@@ -185,6 +190,8 @@ static void add_instruction(Annotation *sheet, SiteId site)
     const View *view = sheet->view;
     const Blamed *blamed = report_blamed(view->report, site);
     InsnText text = view_code(view, site);
+    g_autofree char *data = view_data_title(view->report, site);
+    g_autofree char *counts = counts_describe_site(view->report, blamed);
     Page *page = sheet->page;
 
     add_source(sheet, site);
@@ -199,9 +206,10 @@ static void add_instruction(Annotation *sheet, SiteId site)
                  profile_site(view->profile, site)->elf_addr);
     page_pad(page, code_column);
     page_add_clipped(page, STYLE_PLAIN, page->columns, *text.text ? text.text : "?");
-    if (blamed && blamed->share >= HOT_SHARE)
-        add_cause(page, code_column + CODE_COLUMNS, blamed);
-    add_count_note(sheet, code_column + CODE_COLUMNS, blamed);
+    if (!blamed || blamed->share < HOT_SHARE ||
+        !add_cause(page, code_column + CODE_COLUMNS, blamed, data))
+        add_note(page, code_column + CODE_COLUMNS, data);
+    add_note(page, code_column + CODE_COLUMNS, counts);
     page_newline(page);
 }
 

@@ -173,7 +173,7 @@ static RowWords word_hotspot(const Diff *diff, const HotspotChange *change)
         const Hotspot *hotspot = change->hotspots[side];
 
         if (hotspot)
-            row.titles[side] = view_hotspot_title(&view, hotspot);
+            row.titles[side] = view_hotspot_mechanism(&view, hotspot);
         if (hotspot && !row.label) {
             row.label = view_hotspot_label(&view, hotspot);
             row.source = place_source_text(view.profile, view_hotspot_place(&view, hotspot));

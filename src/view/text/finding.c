@@ -2,6 +2,7 @@
 #include "base/name.h"
 #include "base/units.h"
 #include "view/counts.h"
+#include "view/data.h"
 #include "view/place.h"
 #include "view/text/text.h"
 #include "view/words.h"
@@ -293,11 +294,11 @@ void text_add_finding(Page *page, const View *view, guint index, const char *kin
     const Finding *finding = view_finding(view, index);
     SiteId culprit = finding_culprit(finding);
     g_autofree char *label = place_site_label(view->profile, culprit);
+    g_autofree char *title = view_finding_title(view->report, finding);
 
     page_newline(page);
     text_add_title(page,
-                   &(TextTitle){ kind, index + 1, finding->share,
-                                 pattern_title(finding->pattern) ?: cause_title(finding->cause),
+                   &(TextTitle){ kind, index + 1, finding->share, title,
                                  words_evidence(finding->evidence, confidence_with(finding->doubt)),
                                  label });
     text_add_source(page, view->profile, place_of(view->profile, culprit));

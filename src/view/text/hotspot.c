@@ -131,12 +131,14 @@ static void add_in_brief(Page *page, const View *view, guint index)
     const Hotspot *hotspot = view_hotspot(view, index);
     g_autofree char *title = view_hotspot_title(view, hotspot);
     g_autofree char *label = view_hotspot_label(view, hotspot);
+    g_autofree char *mechanism = view_hotspot_mechanism(view, hotspot);
     const char *source = place_source_text(view->profile, view_hotspot_place(view, hotspot));
     unsigned label_column = MIN(BRIEF_LABEL_COLUMN, page->columns / 2);
 
     page_add(page, STYLE_PLAIN, "%2u. ", index + 1);
     page_add(page, STYLE_BLAME, "%4s  ", units_percent(hotspot->share).text);
-    page_add_clipped(page, STYLE_PLAIN, label_column - 2, title);
+    page_add_clipped(page, STYLE_PLAIN, label_column - 2,
+                     page->column + strlen(title) + 2 <= label_column ? title : mechanism);
     page_pad(page, MAX(label_column, page->column + 1));
     page_add_end(page, STYLE_STRONG, page->edge, label);
     if (source) {

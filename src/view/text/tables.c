@@ -42,7 +42,10 @@ static void add_rollup_row(Page *page, const View *view, const RollupRow *row)
 {
     RollupKind kind = view->options.by;
     g_autofree char *label = view_row_title(view, kind, row);
-    const char *detail = place_source_text(view->profile, view_row_place(view, kind, row));
+    g_autofree char *detail =
+        kind == ROLLUP_DATA
+            ? view_row_detail(view, kind, row)
+            : g_strdup(place_source_text(view->profile, view_row_place(view, kind, row)));
 
     page_add(page, STYLE_BLAME, "%6s  ", units_percent(row->share).text);
     if (kind != ROLLUP_CAUSE)

@@ -198,6 +198,7 @@ class CodePane {
     const noted = !report.onlyCounts && (hot || mark?.kind === "culprit");
     return [
       ...this.makeLoopNotes(site, loop),
+      this.code.accessed[site] && make("span.note", this.code.accessed[site]),
       noted && coloured(link, cause),
       mark?.note && make("span.note", mark.note),
       ...makeFarEnds(this.arrows, site),

@@ -44,6 +44,7 @@ const lists = [
   makeList("line", "Lines", report.line),
   makeList("loop", "Loops", report.loop),
   threadList,
+  makeList("data", "Data", report.data.some(({ name }) => !/^\[\w+\]$/.test(name)) ? report.data : []),
 ].filter(({ id, entries }) => entries.length && (id !== "thread" || report.thread.some((row) => row.key !== null)));
 
 /** @type {Map<string, Entry>} */

@@ -22,6 +22,7 @@
  * @property {EntryData[]} function
  * @property {EntryData[]} line
  * @property {EntryData[]} loop
+ * @property {EntryData[]} data
  * @property {EntryData[]} thread
  * @property {EntryData[]} cause
  * @property {Record<string, number>} leftOut How many entries each of those lists lacks.
@@ -105,6 +106,7 @@
  * @property {string[]} inlined The functions that were inlined into it.
  * @property {number} omitted How many of its instructions have no row.
  * @property {PackedInstruction[]} rows
+ * @property {Record<number, string>} accessed By site: the data that a sampled instruction accesses.
  * @property {Place[]} places
  * @property {Loop[]} loops
  */
