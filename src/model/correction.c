@@ -53,10 +53,11 @@ static void correct_miss(const Machine *machine, double doublings, uint32_t inde
     }
     if (cycles == 0 && doublings <= 0)
         return;
-    if (cycles == 0) {
-        cycles = (machine->l2_cycles - machine->l1_cycles) / 2;
+    // With no page walk, only the line can have taken longer.
+    if (doublings > 0 && cycles < machine->page_walk_cycles)
         outcome->miss_cause = CAUSE_CACHE_MISS;
-    }
+    if (cycles == 0)
+        cycles = (machine->l2_cycles - machine->l1_cycles) / 2;
 
     double factor = fmin(exp2(doublings), fmax(outcome->longest_miss_cycles / cycles, 1));
     outcome->miss_cycles = (float)(cycles * factor);

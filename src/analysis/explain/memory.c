@@ -235,10 +235,15 @@ void explain_tlb_miss(Explanation *explanation)
                                                            explanation->site))
                         .text,
                     memory, units_count((uint64_t)explanation->machine->tlb_entries).text);
-    explanation_say(explanation, "In the model %s of its accesses need a page walk.",
-                    units_percent(explanation_rate(explanation->facts->tlb_misses,
-                                                   explanation->facts->accesses))
-                        .text);
+    if (explanation->facts->tlb_misses)
+        explanation_say(explanation, "In the model %s of its accesses need a page walk.",
+                        units_percent(explanation_rate(explanation->facts->tlb_misses,
+                                                       explanation->facts->accesses))
+                            .text);
+    else
+        explanation_say(
+            explanation,
+            "In the model it needs no page walk, but misses the much smaller first-level TLB.");
 }
 
 static void explain_traced_contention(Explanation *explanation)
