@@ -18,7 +18,7 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...)
     return false;
 }
 
-static bool is_limited(int resource)
+static bool is_limited(__rlimit_resource_t resource)
 {
     struct rlimit limit;
 

@@ -10,6 +10,7 @@ static Capture *capture_new(Profile *profile, bool live)
     catalog_init(&capture->catalog, profile, live);
     capture->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free);
     capture->paces = pace_meter_new();
+    capture->kernel = kernel_meter_new();
     capture->swept = g_array_new(false, true, sizeof(bool));
     return capture;
 }
@@ -68,8 +69,16 @@ void capture_add_registers(Capture *capture, Sample sample, const Registers *reg
                        time_ns);
 }
 
+void capture_add_kernel_addr(Capture *capture, Sample sample, uint64_t kernel_addr)
+{
+    if (capture->catalog.live && sample.event == 0 &&
+        (sample.kind == SAMPLE_SYSCALL || sample.kind == SAMPLE_FAULT))
+        kernel_meter_add(capture->kernel, sample.site, kernel_addr);
+}
+
 void capture_finish(Capture *capture)
 {
+    kernel_meter_finish(capture->kernel, "/proc/kallsyms", capture->catalog.profile);
     pace_meter_finish(capture->paces, capture->catalog.profile);
     if (capture->catalog.live)
         add_late_names(&capture->catalog);
@@ -86,6 +95,7 @@ void capture_free(Capture *capture)
     g_queue_clear(&capture->exited);
     catalog_clear(&capture->catalog);
     pace_meter_free(capture->paces);
+    kernel_meter_free(capture->kernel);
     g_array_unref(capture->swept);
     g_free(capture);
 }

@@ -67,6 +67,8 @@ void capture_add_function(Capture *capture, SiteId site);
 // Looks for loop counters in a live sample's registers, once its function has been added.
 void capture_add_registers(Capture *capture, Sample sample, const Registers *registers,
                            uint64_t time_ns);
+// Says where in the kernel a sample was that has been placed at a user instruction.
+void capture_add_kernel_addr(Capture *capture, Sample sample, uint64_t kernel_addr);
 // The same for code that never ran: the address that `choose` first gives, of the mapped binaries.
 typedef bool CaptureChooser(const void *context, Binary *binary, const char *path,
                             uint64_t *elf_addr);

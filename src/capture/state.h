@@ -3,6 +3,7 @@
 
 #include "capture/capture.h"
 #include "capture/catalog.h"
+#include "capture/kernel.h"
 #include "capture/pace.h"
 
 struct Capture {
@@ -10,6 +11,7 @@ struct Capture {
     GHashTable *processes; // pid to Process
     GQueue exited;         // pids, the oldest first
     PaceMeter *paces;
+    KernelMeter *kernel;
     size_t mapping_count;
     SpaceId space_count;
     GArray *swept; // bool, by SiteId: its function has been added

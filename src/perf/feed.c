@@ -84,6 +84,8 @@ static Sample place_and_add(PerfFeed *feed, const PerfEvent *event, const PerfSa
         add_sample(feed, sample, decoded->time_ns, weight);
     if (cursor_left(&decoded->registers))
         perf_place_registers(&feed->placer, &event->attr, decoded, sample);
+    if ((decoded->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        capture_add_kernel_addr(feed->placer.capture, sample, decoded->ip);
     perf_place_branches(&feed->placer, &event->attr, decoded);
     return sample;
 }

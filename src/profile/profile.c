@@ -124,6 +124,8 @@ Profile *profile_new(Origin origin)
         .types = types_new(),
         .operands = new_table(sizeof(SiteOperand)),
         .allocations = new_table(sizeof(Allocation)),
+        .kernel_samples = new_table(sizeof(KernelSamples)),
+        .thread_io = new_table(sizeof(ThreadIo)),
         .paces = new_table(sizeof(Pace)),
         .timings = new_table(sizeof(InsnTiming)),
         .counts = new_table(sizeof(Count)),
@@ -150,6 +152,8 @@ void profile_free(Profile *profile)
     types_clear(&profile->types);
     g_array_unref(profile->operands);
     g_array_unref(profile->allocations);
+    g_array_unref(profile->kernel_samples);
+    g_array_unref(profile->thread_io);
     g_array_unref(profile->paces);
     g_array_unref(profile->timings);
     g_array_unref(profile->counts);
@@ -252,6 +256,12 @@ void profile_add_operand(Profile *profile, SiteOperand operand)
     operand.variable = profile_intern(profile, operand.variable);
     operand.via = profile_intern(profile, operand.via);
     append(profile->operands, &operand);
+}
+
+void profile_add_kernel_samples(Profile *profile, KernelSamples samples)
+{
+    samples.function = profile_intern(profile, samples.function);
+    append(profile->kernel_samples, &samples);
 }
 
 void profile_add_experiment(Profile *profile, Experiment experiment)

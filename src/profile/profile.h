@@ -11,6 +11,7 @@
 #include "profile/data_source.h"
 #include "profile/experiment.h"
 #include "profile/ids.h"
+#include "profile/kernel.h"
 #include "profile/machine.h"
 #include "profile/operands.h"
 #include "profile/repeat.h"
@@ -228,6 +229,8 @@ typedef struct {
     GArray *allocations;      // Allocation
     GArray *paces;            // Pace
     GArray *timings;          // InsnTiming
+    GArray *kernel_samples;   // KernelSamples
+    GArray *thread_io;        // ThreadIo
     GArray *counts;           // Count
     GArray *observations;     // Observation
     GArray *experiments;      // Experiment
@@ -254,6 +257,7 @@ FileId profile_add_file(Profile *profile, SourceFile file);
 // Where sites share an address, as rewritten JIT code does, lookups find the latest.
 SiteId profile_add_site(Profile *profile, Site site);
 void profile_add_operand(Profile *profile, SiteOperand operand);
+void profile_add_kernel_samples(Profile *profile, KernelSamples samples);
 void profile_add_experiment(Profile *profile, Experiment experiment);
 // Takes over the reference to the trace.
 void profile_add_window(Profile *profile, Window window);

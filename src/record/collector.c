@@ -40,6 +40,8 @@ static bool keep_sample(void *context, Sample sample, uint64_t time_ns, uint64_t
         collector->clocked_ns += period;
         note_process_time(collector, sample.thread, period);
     }
+    if (sample.kind == SAMPLE_SYSCALL && sample.thread != NO_ID)
+        io_meter_note(collector->io, sample.thread);
     collector->samples++;
     return true;
 }
@@ -50,6 +52,7 @@ void collector_init(Collector *collector, const Plan *plan, Profile *profile)
                               .profile = profile,
                               .capture = capture_new_live(profile),
                               .windows = windows_new(plan->max_pause_ns),
+                              .io = io_meter_new(),
                               .process_ns = g_hash_table_new(NULL, NULL),
                               .busy_pids = g_array_new(false, false, sizeof(pid_t)),
                               .unweighed = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
@@ -65,6 +68,7 @@ void collector_clear(Collector *collector)
     g_hash_table_unref(collector->unweighed);
     g_hash_table_unref(collector->process_ns);
     g_array_unref(collector->busy_pids);
+    io_meter_free(collector->io);
     windows_free(collector->windows);
     perf_feed_free(collector->feed);
     capture_free(collector->capture);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "perf/feed.h"
+#include "record/io_meter.h"
 #include "record/plan.h"
 #include "record/windows.h"
 #include "store/recording.h"
@@ -15,6 +16,7 @@ typedef struct {
     Capture *capture;
     PerfFeed *feed;
     Windows *windows;
+    IoMeter *io;
     RecordingWriter *writer; // NULL if the file could not be made
     uint64_t start_ns;       // of the program
     uint64_t begin_ns;       // when the delay is over

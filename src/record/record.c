@@ -59,6 +59,7 @@ static void name_attached(Profile *profile, pid_t pid)
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autofree char *text = NULL;
     gsize size = 0;
+    TaskUsage usage;
 
     g_file_get_contents(path, &text, &size, NULL);
     for (gsize at = 0; at < size; at += strlen(text + at) + 1)
@@ -66,6 +67,9 @@ static void name_attached(Profile *profile, pid_t pid)
     g_ptr_array_add(words, NULL);
     if (size)
         profile_set_command(profile, (char **)words->pdata);
+    // A server may have written a sentence over its arguments: "redis-server unixsocket:/run/r".
+    if (size && strchr(text, ' ') && task_usage(pid, &usage))
+        profile->run.program = profile_intern(profile, usage.name);
 }
 
 // Replays run on the same kind of core.
@@ -146,6 +150,8 @@ static void collect_round(RecordSession *session)
             note_time(session, note->time_ns);
         }
     }
+    io_meter_read(session->collector.io, session->profile,
+                  clock_now_ns() - session->collector.start_ns);
 }
 
 static void flush(RecordSession *session)
@@ -303,6 +309,7 @@ static void finish(RecordSession *session)
 
     progress_status(session->options->progress, "finishing the recording");
     capture_finish(collector->capture);
+    io_meter_finish(collector->io, session->profile);
     windows_finish(collector->windows, session->profile);
     warn_of_ending(session);
     session->profile->run.finished = true;

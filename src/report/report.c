@@ -27,6 +27,7 @@ static void finding_free(gpointer data)
     g_array_unref(finding->landed_on);
     g_array_unref(finding->related);
     g_array_unref(finding->callers);
+    g_free(finding->kernel);
     g_free(finding->explanation);
     g_free(finding->advice);
     g_ptr_array_unref(finding->experiments);

@@ -8,6 +8,7 @@
 #include "profile/profile.h"
 #include "report/confidence.h"
 #include "report/data.h"
+#include "report/kernel_work.h"
 #include "report/own_code.h"
 #include "report/pattern.h"
 
@@ -52,6 +53,7 @@ typedef struct {
     Pattern pattern;
     Evidence evidence;
     const DataName *data; // what its main culprit accesses; NULL if nothing, or unknown
+    KernelWork *kernel;   // NULL unless its cause is a system call or a page fault
 
     GArray *culprits;  // SiteShare: the copies of one instruction, most blamed first; never empty
     GArray *landed_on; // SiteShare: where its samples are, most first

@@ -176,3 +176,17 @@ bool rows_add_timing(Profile *profile, const void *row)
     g_array_append_vals(profile->timings, row, 1);
     return timing->cycles >= 0 && timing->cycles <= INSN_TIMING_MOST_CYCLES;
 }
+
+bool rows_add_kernel_samples(Profile *profile, const void *row)
+{
+    profile_add_kernel_samples(profile, *(const KernelSamples *)row);
+    return ((const KernelSamples *)row)->samples > 0;
+}
+
+bool rows_add_thread_io(Profile *profile, const void *row)
+{
+    const ThreadIo *io = row;
+
+    g_array_append_vals(profile->thread_io, row, 1);
+    return io->end_ns > io->start_ns;
+}

@@ -45,5 +45,7 @@ bool rows_add_window(Profile *profile, const void *row);
 bool rows_add_region(Profile *profile, const void *row);
 bool rows_add_pace(Profile *profile, const void *row);
 bool rows_add_timing(Profile *profile, const void *row);
+bool rows_add_kernel_samples(Profile *profile, const void *row);
+bool rows_add_thread_io(Profile *profile, const void *row);
 bool rows_add_experiment(Profile *profile, const void *row);
 bool rows_add_worded_experiment(Profile *profile, const void *row);

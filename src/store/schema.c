@@ -217,6 +217,24 @@ static const Column timing_columns[] = {
     { 0 },
 };
 
+static const Column kernel_sample_columns[] = {
+    { FIELD(KernelSamples, site), .type = COLUMN_REFERENCE, .target = TABLE_SITES },
+    { FIELD(KernelSamples, function), .type = COLUMN_TEXT },
+    { FIELD(KernelSamples, samples), .type = COLUMN_UNSIGNED, .most = UINT32_MAX },
+    { 0 },
+};
+
+static const Column thread_io_columns[] = {
+    { FIELD(ThreadIo, thread), .type = COLUMN_REFERENCE, .target = TABLE_THREADS },
+    { FIELD(ThreadIo, start_ns), .type = COLUMN_UNSIGNED },
+    { FIELD(ThreadIo, end_ns), .type = COLUMN_UNSIGNED },
+    { NAMED_FIELD("reads", ThreadIo, counts.reads), .type = COLUMN_UNSIGNED },
+    { NAMED_FIELD("read_bytes", ThreadIo, counts.read_bytes), .type = COLUMN_UNSIGNED },
+    { NAMED_FIELD("writes", ThreadIo, counts.writes), .type = COLUMN_UNSIGNED },
+    { NAMED_FIELD("written_bytes", ThreadIo, counts.written_bytes), .type = COLUMN_UNSIGNED },
+    { 0 },
+};
+
 static const Column type_columns[] = {
     { FIELD(Type, name), .type = COLUMN_TEXT, .optional = true },
     { FIELD(Type, size), .type = COLUMN_UNSIGNED, .most = TYPE_MAX_BYTES },
@@ -286,6 +304,10 @@ const Table schema_tables[TABLE_COUNT] = {
                         KEPT(Experiment, experiments) },
     [TABLE_PACES] = { "paces", pace_columns, rows_add_pace, KEPT(Pace, paces) },
     [TABLE_TIMINGS] = { "timings", timing_columns, rows_add_timing, KEPT(InsnTiming, timings) },
+    [TABLE_KERNEL_SAMPLES] = { "kernel_samples", kernel_sample_columns, rows_add_kernel_samples,
+                               KEPT(KernelSamples, kernel_samples) },
+    [TABLE_THREAD_IO] = { "thread_io", thread_io_columns, rows_add_thread_io,
+                          KEPT(ThreadIo, thread_io) },
     [TABLE_TYPES] = { "types", type_columns, rows_add_type, KEPT(Type, types.types) },
     [TABLE_FIELDS] = { "fields", field_columns, rows_add_field, KEPT(Field, types.fields) },
     [TABLE_OPERANDS] = { "operands", operand_columns, rows_add_operand,

@@ -52,6 +52,21 @@ static SignalSet signal_set(const char *text, const char *label)
     return g_ascii_strtoull(field(text, label, "0"), NULL, 16);
 }
 
+static uint64_t count(const char *text, const char *label)
+{
+    return g_ascii_strtoull(field(text, label, "0"), NULL, 10);
+}
+
+bool task_io(pid_t tid, IoCounts *counts)
+{
+    g_autofree char *text = read_file(tid, "io");
+
+    if (text)
+        *counts = (IoCounts){ count(text, "syscr:"), count(text, "rchar:"), count(text, "syscw:"),
+                              count(text, "wchar:") };
+    return text;
+}
+
 // The ids are listed from the outermost namespace inwards.
 static pid_t innermost_id(const char *text, pid_t tid)
 {

@@ -1,6 +1,8 @@
 // What /proc says of one thread. A thread's id finds it, whichever process it is in.
 #pragma once
 
+#include "profile/kernel.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,9 +31,11 @@ typedef struct {
     bool store_bypass_disabled; // by the kernel, against Spectre variant 4
 } TaskStatus;
 
-// Both return false if the thread is gone.
+// These return false if the thread is gone.
 bool task_usage(pid_t tid, TaskUsage *usage);
 bool task_status(pid_t tid, TaskStatus *status);
+// Also false if the kernel keeps no such counts.
+bool task_io(pid_t tid, IoCounts *counts);
 // The ids (pid_t) of the process's threads; none if it is gone.
 GArray *task_list(pid_t pid);
 

@@ -43,6 +43,8 @@ Profile *made_up_profile(void)
     add_windows(profile);
     g_array_append_vals(profile->paces, &(Pace){ 0, 6, -0.25 }, 1);
     g_array_append_vals(profile->timings, &(InsnTiming){ 1, 18.5 }, 1);
+    profile_add_kernel_samples(profile, (KernelSamples){ 1, "vfs_read", 7 });
+    g_array_append_vals(profile->thread_io, &(ThreadIo){ 0, 10, 20, { 1, 2, 3, 4 } }, 1);
     return profile;
 }
 

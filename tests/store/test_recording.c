@@ -45,6 +45,8 @@ static void test_every_table_comes_back(void)
     g_assert_true(read->run.wall_ns == 1234 && read->run.wait_status == -1 && !read->run.program);
     g_assert_cmpfloat(g_array_index(read->paces, Pace, 0).per_ns, ==, -0.25);
     g_assert_cmpfloat(g_array_index(read->timings, InsnTiming, 0).cycles, ==, 18.5);
+    g_assert_cmpstr(g_array_index(read->kernel_samples, KernelSamples, 0).function, ==, "vfs_read");
+    g_assert_cmpuint(g_array_index(read->thread_io, ThreadIo, 0).counts.written_bytes, ==, 4);
     g_assert_true(read->calibrated && read->machine.clock_ghz == 2.5);
     g_assert_cmpuint(read->warnings->len, ==, 1);
     g_assert_cmpstr(read->warnings->pdata[0], ==, "100% made up.");
@@ -152,10 +154,13 @@ static void test_a_full_disk_keeps_what_was_flushed(void)
     g_autoptr(GError) error = NULL;
     struct rlimit before;
     uint64_t flushed = 0;
+    struct stat file;
 
     signal(SIGXFSZ, SIG_IGN);
     getrlimit(RLIMIT_FSIZE, &before);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 150001, before.rlim_max });
+    g_assert_cmpint(stat(path, &file), ==, 0);
+    // There is room for some rounds, and the limit falls within a page.
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ (rlim_t)file.st_size + 150001, before.rlim_max });
     while (write_round(writer, profile, &error))
         flushed++;
     setrlimit(RLIMIT_FSIZE, &before);

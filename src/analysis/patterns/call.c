@@ -80,6 +80,7 @@ bool detect_small_io(Inquiry *inquiry)
     static const char *const calls[] = { "read",   "write",    "pread64", "pwrite64",
                                          "sendto", "recvfrom", NULL };
     g_autofree char *name = syscall_name(inquiry->analysis, inquiry->site);
+    const KernelWork *work = inquiry->finding->kernel;
 
     if (!name || !g_strv_contains(calls, name))
         return false;
@@ -88,11 +89,15 @@ bool detect_small_io(Inquiry *inquiry)
     SiteId call = bytes < 0 ? call_of_wrapper(inquiry) : NO_ID;
     if (call != NO_ID)
         bytes = syscall_constant_before(inquiry->analysis, call, INSN_REG_THIRD_ARGUMENT);
-    return bytes > 0 && bytes < SMALL_IO_BYTES &&
-           inquiry_conclude(inquiry,
-                            "Each %s() moves at most %d byte%s, so nearly all of its time is the "
-                            "fixed cost of a system call.",
-                            name, (int)bytes, bytes == 1 ? "" : "s");
+    if (bytes > 0 && bytes < SMALL_IO_BYTES)
+        return inquiry_conclude(
+            inquiry,
+            "Each %s() moves at most %d byte%s, so nearly all of its time is the "
+            "fixed cost of a system call.",
+            name, (int)bytes, bytes == 1 ? "" : "s");
+    return work && work->bytes_per_call >= 1 && work->bytes_per_call < SMALL_IO_BYTES &&
+           inquiry_conclude(inquiry, "The calls move so few bytes that nearly all of their time is "
+                                     "the fixed cost of a system call.");
 }
 
 // A coarse clock only loads a value, so the function's name is not enough.

@@ -120,6 +120,26 @@ static json_object *experiments_json(const View *view, const GPtrArray *all)
     return list;
 }
 
+static json_object *kernel_json(const KernelWork *work)
+{
+    if (!work)
+        return NULL;
+    json_object *json = json_object_new_object(), *functions = json_object_new_array();
+    bool counted = work->calls_per_second > 0;
+
+    for (size_t i = 0; i < work->function_count; i++) {
+        json_object *function = json_object_new_object();
+
+        json_put(function, "name", json_text(work->functions[i].name));
+        json_put(function, "share", json_number(work->functions[i].share));
+        json_object_array_add(functions, function);
+    }
+    json_put(json, "calls_per_second", counted ? json_number(work->calls_per_second) : NULL);
+    json_put(json, "bytes_per_call", counted ? json_number(work->bytes_per_call) : NULL);
+    json_put(json, "functions", functions);
+    return json;
+}
+
 static json_object *finding_json(const View *view, const Finding *finding)
 {
     json_object *json = json_object_new_object();
@@ -128,6 +148,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
     json_put(json, "cause", json_text(cause_id(finding->cause)));
     json_put(json, "pattern", json_text(pattern_id(finding->pattern)));
     data_put_json(json, view->report->data_names, finding_culprit(finding));
+    json_put(json, "kernel", kernel_json(finding->kernel));
     json_put(json, "evidence", json_text(evidence_id(finding->evidence)));
     json_put(json, "confidence", json_text(confidence_id(confidence_with(finding->doubt))));
     json_put(json, "instructions", shares_json(view, finding->culprits, 0, full_instruction_json));

@@ -1,0 +1,19 @@
+// Names the kernel functions that a live program's system calls and page faults spend their time
+// in.
+//
+// The names come from /proc/kallsyms, which shows most users only zeros. Then there are none. The
+// kernel's addresses never reach the Profile.
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct KernelMeter KernelMeter;
+
+KernelMeter *kernel_meter_new(void);
+void kernel_meter_free(KernelMeter *meter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelMeter, kernel_meter_free)
+
+void kernel_meter_add(KernelMeter *meter, SiteId site, uint64_t kernel_addr);
+// Adds to the Profile, with names from a file in the format of /proc/kallsyms. It leaves that
+// unread if the kernel has little of the run, since reading it takes about 50 ms.
+void kernel_meter_finish(KernelMeter *meter, const char *symbols_path, Profile *profile);
