@@ -14,9 +14,9 @@ function(unskid_read_page variable)
 endfunction()
 
 unskid_read_page(page page.html)
-unskid_read_page(style theme.css page.css code.css flame.css)
+unskid_read_page(style theme.css page.css code.css flame.css layout.css)
 unskid_read_page(script common.js state.js entries.js rows.js arrows.js code.js finding.js
-                 hotspot.js card.js flame.js list.js heading.js main.js)
+                 hotspot.js card.js flame.js layout.js list.js heading.js main.js)
 string(REPLACE "/* @STYLE@ */" "${style}" page "${page}")
 string(REPLACE "/* @SCRIPT@ */" "${script}" page "${page}")
 string(HEX "${page}" page)

@@ -8,6 +8,7 @@
 #include "analysis/explain/measured.h"
 #include "analysis/explain/saving.h"
 #include "analysis/hotspots/hotspots.h"
+#include "analysis/layout/layout.h"
 #include "analysis/patterns/patterns.h"
 #include "analysis/state/selection.h"
 #include "report/shares.h"
@@ -96,6 +97,7 @@ static bool assign_blame(Report *report, const ReportOptions *options, Patterns 
     measured_correct(report);
     doubts_explain(report);
     hotspots_gather(&analysis);
+    layouts_find(&analysis);
     analysis_warn(&analysis);
     return true;
 }
@@ -113,5 +115,6 @@ Report *analyse_profile(const Profile *profile, const ReportOptions *options, GE
     report->counted = counts_analyse(report, options);
     hotspots_describe(report);
     patterns_mark_hotspots(patterns, report);
+    layouts_advise(report);
     return g_steal_pointer(&report);
 }

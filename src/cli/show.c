@@ -12,17 +12,17 @@
 
 typedef struct {
     ViewFormat *write;
-    bool rolls_up, binary;
+    bool rolls_up, binary, shows_layout;
     Subject last_subject; // it can list all those up to this one
 } Format;
 
 static const char *const format_names[] = { "text",  "json",      "csv",    "html",
                                             "pprof", "callgrind", "folded", NULL };
 static const Format formats[] = {
-    { text_write, .rolls_up = true, .last_subject = SUBJECT_CHILDREN },
-    { json_write, .rolls_up = true, .last_subject = SUBJECT_CHILDREN },
+    { text_write, .rolls_up = true, .shows_layout = true, .last_subject = SUBJECT_CHILDREN },
+    { json_write, .rolls_up = true, .shows_layout = true, .last_subject = SUBJECT_CHILDREN },
     { csv_write_table, .rolls_up = true, .last_subject = SUBJECT_FINDINGS },
-    { .write = html_write },
+    { html_write, .shows_layout = true },
     { pprof_write, .binary = true },
     { .write = callgrind_write },
     { .write = folded_write },
@@ -39,9 +39,9 @@ typedef struct {
 
 void show_args_clear(ShowArgs *args)
 {
-    char *texts[] = { args->format, args->output,  args->function, args->top,
-                      args->by,     args->syntax,  args->thread,   args->event,
-                      args->symfs,  args->vmlinux, args->encoding, args->tree };
+    char *texts[] = { args->format,   args->output, args->function, args->top,   args->by,
+                      args->syntax,   args->thread, args->event,    args->symfs, args->vmlinux,
+                      args->encoding, args->tree,   args->layout };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
@@ -114,6 +114,8 @@ GOptionEntry *show_options(ShowArgs *args)
           .description = "List functions by their blame with all that they call" },
         command_text_option("by", "WHAT", &args->by,
                             "Add up by line, loop, function, object, thread, cause or data"),
+        command_text_option("layout", "TYPE", &args->layout,
+                            "Show a struct's fields, how they are used, and better layouts"),
         command_text_option("function", "NAME", &args->function,
                             "Show only this function and its inlined copies"),
         command_text_option("syntax", "intel|att", &args->syntax,
@@ -162,6 +164,19 @@ static bool plan_subject(const ShowArgs *args, ShowPlan *plan, GError **error)
                          : "--hotspots and --findings need the format text, json or csv");
 }
 
+static bool plan_layout(const ShowArgs *args, ShowPlan *plan, GError **error)
+{
+    plan->options.layout = args->layout;
+    if (!args->layout)
+        return true;
+    if (args->by || args->function || plan->options.subject != SUBJECT_USUAL)
+        return error_set(error, ERROR_USAGE,
+                         "--layout cannot be given with --hotspots, --findings, --tree, "
+                         "--children, --by or --function");
+    return plan->format.shows_layout ||
+           error_set(error, ERROR_USAGE, "--layout needs the format text, json or html");
+}
+
 static bool check_source_maps(char *const *maps, GError **error)
 {
     for (; maps && *maps; maps++)
@@ -183,9 +198,9 @@ static bool plan_view(const ShowArgs *args, FILE *stream, ShowPlan *plan, GError
         return false;
     plan->format = formats[format];
     plan->options.syntax = (InsnSyntax)syntax;
-    if (!plan_subject(args, plan, error))
+    if (!plan_subject(args, plan, error) || !plan_layout(args, plan, error))
         return false;
-    if (args->annotate && !args->by && plan->options.subject == SUBJECT_USUAL &&
+    if (args->annotate && !args->by && !args->layout && plan->options.subject == SUBJECT_USUAL &&
         plan->format.write == text_write)
         plan->format.write = annotate_write;
     if (plan->format.binary && plan->options.display.columns)
@@ -244,7 +259,8 @@ Report *show_analyse(const ShowArgs *args, Profile *profile, GError **error)
     ReportOptions wanted = { .event = args->event,
                              .thread = args->thread,
                              .precise = args->precise,
-                             .own = { args->own, args->not_own } };
+                             .own = { args->own, args->not_own },
+                             .layout = args->layout };
 
     map_sources(profile, args->source_maps);
     progress_status(terminal_progress(), "analysing");

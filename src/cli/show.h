@@ -7,7 +7,7 @@
 
 // As typed; NULL where not given. Start with `g_auto(ShowArgs) args = { 0 }`.
 typedef struct {
-    char *format, *output, *function, *top, *by, *tree, *syntax;
+    char *format, *output, *function, *top, *by, *tree, *syntax, *layout;
     char *thread, *event, *symfs, *vmlinux, *encoding;
     char **source_maps; // FROM=TO
     char **own, **not_own;

@@ -63,8 +63,9 @@ typedef struct {
     GArray *lock_lines;
     const char *lock_variable;
 
-    char *explanation; // whole sentences
-    char *advice;      // a whole sentence, or NULL
+    const struct TypeLayout *layout; // the struct whose new layout it advises, or NULL
+    char *explanation;               // whole sentences
+    char *advice;                    // a whole sentence, or NULL
 } Hotspot;
 
 Hotspot *hotspot_new(HotspotKind kind, CodeLevel level);

@@ -3,6 +3,7 @@
 #include "report/counted.h"
 #include "report/hotspot.h"
 #include "report/shares.h"
+#include "report/type_layout.h"
 
 Finding *finding_new(Cause cause)
 {
@@ -45,6 +46,7 @@ Report *report_new(const Profile *profile)
         .tallies = g_ptr_array_new(),
         .data_names = data_names_new(profile->sites->len),
         .hotspots = g_ptr_array_new_with_free_func((GDestroyNotify)hotspot_free),
+        .layouts = g_ptr_array_new_with_free_func((GDestroyNotify)type_layout_free),
         .findings = g_ptr_array_new_with_free_func(finding_free),
         .instructions = g_array_new(false, false, sizeof(Blamed)),
         .flows = g_array_new(false, false, sizeof(Flow)),
@@ -63,6 +65,7 @@ void report_free(Report *report)
     g_clear_pointer(&report->own_code, own_code_free);
     data_names_free(report->data_names);
     g_ptr_array_unref(report->hotspots);
+    g_ptr_array_unref(report->layouts);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->instructions);
     g_array_unref(report->flows);

@@ -46,11 +46,21 @@ typedef struct {
     Role role;
 } Related;
 
+// One of two threads that use different bytes of a cache line.
+typedef struct {
+    ThreadId thread;
+    SiteId site;
+    const DataName *data; // or NULL
+    uint8_t line_offset;  // of its access
+    bool writes;          // there
+} Sharer;
+
 typedef struct {
     double share;
     double weight; // what the findings are ordered by: the share, unless experiments say otherwise
     Cause cause;   // the largest, where its instructions have several
     Pattern pattern;
+    Sharer sharers[2]; // for PATTERN_FALSE_SHARING: the culprit, and the other thread
     Evidence evidence;
     const DataName *data; // what its main culprit accesses; NULL if nothing, or unknown
     KernelWork *kernel;   // NULL unless its cause is a system call or a page fault
@@ -99,6 +109,7 @@ typedef struct {
     const char *thread; // an id or a name; NULL for all
     bool precise;       // take the samples to be exact
     OwnOverrides own;
+    const char *layout; // a type to find better layouts for, even if it is not costly; or NULL
 } ReportOptions;
 
 typedef struct {
@@ -117,6 +128,7 @@ typedef struct {
     OwnCode *own_code;
     DataNames *data_names; // what each site accesses; its ids are those of the Profile's types
     GPtrArray *hotspots;   // Hotspot * (report/hotspot.h), largest first
+    GPtrArray *layouts;    // TypeLayout * (report/type_layout.h), those with the most misses first
     GPtrArray *findings;   // Finding *, largest first
     GArray *instructions;  // Blamed: all with samples, blame or counts, by object and address
     GArray *flows;         // Flow, largest first

@@ -3,6 +3,7 @@
 #include "base/name.h"
 #include "report/call_path.h"
 #include "report/counted.h"
+#include "report/type_layout.h"
 #include "view/place.h"
 #include "view/suggest.h"
 
@@ -55,6 +56,23 @@ static void refuse_function(const View *view, const char *wanted, GError **error
     suggest_error(error, ERROR_FAILED, "profiled function", wanted, names);
 }
 
+static bool choose_layout(View *view, const char *wanted, GError **error)
+{
+    const GPtrArray *layouts = view->report->layouts;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    view->layout = type_layout_find(view->report, wanted);
+    if (view->layout)
+        return true;
+    if (!layouts->len)
+        return error_set(error, ERROR_FAILED,
+                         "--layout needs types, and no instruction in this profile is known to "
+                         "access a struct; build the program with -g and record it again");
+    for (guint i = 0; i < layouts->len; i++)
+        g_ptr_array_add(names, (gpointer)((const TypeLayout *)layouts->pdata[i])->name);
+    return suggest_error(error, ERROR_FAILED, "accessed struct", wanted, names);
+}
+
 View *view_new(const Report *report, const ViewOptions *options, GError **error)
 {
     const Profile *profile = report->profile;
@@ -72,6 +90,8 @@ View *view_new(const Report *report, const ViewOptions *options, GError **error)
         refuse_function(view, options->function, error);
         return NULL;
     }
+    if (options->layout && !choose_layout(view, options->layout, error))
+        return NULL;
     return g_steal_pointer(&view);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     Display display;
     bool timings; // of unskid itself, which differ from one report to the next
     Subject subject;
+    const char *layout; // the type that --layout names, or NULL
 } ViewOptions;
 
 typedef struct {
@@ -37,9 +38,10 @@ typedef struct {
     Routines *routines;
     Loops **loops; // for view_loops()
     bool *chosen_sites;
+    const struct TypeLayout *layout; // the one asked for, or NULL
 } View;
 
-// Fails if no function has the name asked for.
+// Fails if no function or type has the name asked for.
 View *view_new(const Report *report, const ViewOptions *options, GError **error);
 void view_free(View *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)

@@ -10,7 +10,7 @@ typedef struct {
     const Analysis *analysis;
     const Profile *profile;
     Traces *traces;
-    const Finding *finding;
+    Finding *finding;
     SiteId site; // the most blamed copy
     const Insn *insn;
     const SiteFacts *facts; // NULL if no window ran it

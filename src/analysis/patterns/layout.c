@@ -252,6 +252,27 @@ static ByteUse bytes_of_thread(const Inquiry *inquiry, ThreadId thread)
     return all;
 }
 
+static Sharer sharer_of(const Inquiry *inquiry, Touch touch, ByteUse use)
+{
+    uint8_t offset = touch.runtime_addr % LINE_BYTES;
+
+    return (Sharer){ touch.thread, touch.site,
+                     inquiry->analysis->report->data_names->of_site[touch.site], offset,
+                     use.written >> offset & 1 };
+}
+
+// "thread 4711 (worker) writes tallies.produced"
+static char *word_sharer(const Inquiry *inquiry, const Sharer *sharer)
+{
+    const Thread *thread = profile_thread(inquiry->profile, sharer->thread);
+    g_autofree char *name = thread->name ? g_strdup_printf(" (%s)", thread->name) : NULL;
+    g_autofree char *data = sharer->data ? data_label(sharer->data)
+                                         : g_strdup_printf("offset %u of it", sharer->line_offset);
+
+    return g_strdup_printf("thread %d%s %s %s", thread->tid, name ?: "",
+                           sharer->writes ? "writes" : "reads", data);
+}
+
 bool detect_false_sharing(Inquiry *inquiry)
 {
     const SiteFacts *facts = inquiry->facts;
@@ -268,9 +289,16 @@ bool detect_false_sharing(Inquiry *inquiry)
     if (!own.used || !other.used || !(own.written | other.written) || own.written & other.used ||
         other.written & own.used)
         return false;
+
+    Sharer *sharers = inquiry->finding->sharers;
+    sharers[0] = sharer_of(
+        inquiry, (Touch){ facts->example_thread, inquiry->site, facts->example_addr }, own);
+    sharers[1] = sharer_of(inquiry, *rival, other);
+
+    g_autofree char *one = word_sharer(inquiry, &sharers[0]);
+    g_autofree char *another = word_sharer(inquiry, &sharers[1]);
     return inquiry_conclude(inquiry,
-                            "The threads share no data here, only a cache line: another thread "
-                            "uses an address %" PRIu64 " bytes away.",
-                            MAX(rival->runtime_addr, facts->example_addr) -
-                                MIN(rival->runtime_addr, facts->example_addr));
+                            "The threads share no data here, only a cache line: %s, and %s, %d "
+                            "bytes away.",
+                            one, another, ABS(sharers[0].line_offset - sharers[1].line_offset));
 }

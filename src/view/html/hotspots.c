@@ -1,4 +1,5 @@
 // The HTML report's list of hotspots.
+#include "report/type_layout.h"
 #include "view/hotspot.h"
 #include "view/html/slices.h"
 
@@ -50,6 +51,7 @@ static json_object *card_json(HtmlData *data, const Hotspot *hotspot)
     json_put(json, "parts", parts_json(data, hotspot));
     json_put(json, "callers", lines_json(data, hotspot->callers));
     json_put(json, "lockLines", lines_json(data, hotspot->lock_lines));
+    json_put(json, "layout", json_text(hotspot->layout ? hotspot->layout->name : NULL));
     json_put(json, "explanation", json_text(hotspot->explanation));
     json_put(json, "advice", json_text(hotspot->advice));
     return json;

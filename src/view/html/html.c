@@ -161,6 +161,7 @@ static void write_data(const View *view, GString *out)
     html_add_rollups(&data);
     json_writer_member(&data.writer, "leftOut", data.left_out);
     add_flows(&data);
+    html_add_layouts(&data);
     html_add_flame(&data);
     html_add_code(&data);
     json_writer_end(&data.writer);

@@ -23,6 +23,7 @@ typedef struct {
 void html_add_hotspots(HtmlData *data);
 void html_add_findings(HtmlData *data);
 void html_add_rollups(HtmlData *data);
+void html_add_layouts(HtmlData *data);
 void html_add_flame(HtmlData *data);
 void html_add_code(HtmlData *data);
 

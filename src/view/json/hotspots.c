@@ -2,6 +2,7 @@
 
 #include "view/hotspot.h"
 #include "view/json/data.h"
+#include "view/json/layout.h"
 
 enum { MOST_FUNCTIONS = 10 };
 
@@ -95,6 +96,11 @@ static json_object *hotspot_json(const View *view, const Hotspot *hotspot)
     json_put(json, "pattern", json_text(pattern_id(hotspot->pattern)));
     data_put_json(json, view->report->data_names,
                   hotspot_has_culprit(hotspot) ? hotspot_part(hotspot, 0)->culprit : NO_ID);
+    json_put(json, "layout", layout_advice_json(hotspot->layout));
+    json_put(json, "false_sharing",
+             layout_sharing_json(view->profile, hotspot_has_culprit(hotspot)
+                                                    ? hotspot_main_finding(view->report, hotspot)
+                                                    : NULL));
     json_put(json, "explanation", json_text(hotspot->explanation));
     json_put(json, "advice", json_text(hotspot->advice));
     return json;

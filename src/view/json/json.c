@@ -3,6 +3,7 @@
 #include "view/json/counts.h"
 #include "view/json/data.h"
 #include "view/json/hotspots.h"
+#include "view/json/layout.h"
 #include "view/json/tree.h"
 #include "view/json/writer.h"
 #include "view/place.h"
@@ -156,6 +157,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
              shares_json(view, finding->landed_on, least_landing(view->report), landing_json));
     json_put(json, "related", related_json(view, finding->related));
     json_put(json, "callers", shares_json(view, finding->callers, 0, full_instruction_json));
+    json_put(json, "false_sharing", layout_sharing_json(view->profile, finding));
     json_put(json, "explanation", json_text(finding->explanation));
     json_put(json, "advice", json_text(finding->advice));
     json_put(json, "saving", finding->saving ? saving_json(finding->saving) : NULL);
@@ -339,6 +341,8 @@ void json_write(const View *view, GString *out)
     if (view->options.rolls_up)
         write_rollup(&writer, view);
     tree_write_json(&writer, view);
+    if (view->layout)
+        json_writer_member(&writer, "layout", layout_report_json(view->profile, view->layout));
     json_writer_member(&writer, "unattributed_share",
                        json_number(view->report->unattributed_share));
     json_writer_member(&writer, "untraced_share", json_number(view->report->untraced_share));

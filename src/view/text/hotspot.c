@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "report/shares.h"
+#include "report/type_layout.h"
 #include "view/text/text.h"
 #include "view/words.h"
 
@@ -124,6 +125,11 @@ static void add_in_full(Page *page, const View *view, guint index)
     if (hotspot_has_culprit(hotspot))
         text_add_counts_and_verdict(page, view, hotspot_main_finding(view->report, hotspot));
     text_add_labelled(page, STYLE_GOOD, "Try", hotspot->advice);
+    if (hotspot->layout)
+        page_paragraph(page, PROSE_COLUMN,
+                       strpbrk(hotspot->layout->name, " <(") ? "For all its fields: --layout '%s'"
+                                                             : "For all its fields: --layout %s",
+                       hotspot->layout->name);
 }
 
 static void add_in_brief(Page *page, const View *view, guint index)

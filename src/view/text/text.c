@@ -129,7 +129,10 @@ void text_write(const View *view, GString *out)
     guint shown = 0;
 
     text_add_heading(&page, view->report);
-    if (view->options.rolls_up && view->report->counted && rollup_has_work(view->options.by)) {
+    if (view->layout) {
+        text_add_layout(&page, view);
+    } else if (view->options.rolls_up && view->report->counted &&
+               rollup_has_work(view->options.by)) {
         counts_add_rollup(&page, view);
     } else if (view->options.rolls_up) {
         text_add_rollup(&page, view);

@@ -22,6 +22,8 @@ guint text_count_hotspots(const View *view);
 guint text_add_hotspots(Page *page, const View *view);
 // If the first `shown` hotspots hold under half of the run, says so and adds up at coarser levels.
 void text_add_flatness(Page *page, const View *view, guint shown);
+// The struct that --layout asks for.
+void text_add_layout(Page *page, const View *view);
 void text_add_tree(Page *page, const View *view);
 // `kind` is as in TextTitle.
 void text_add_finding(Page *page, const View *view, guint index, const char *kind);

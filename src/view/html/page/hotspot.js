@@ -60,6 +60,6 @@ function makeHotspotColumns(entry) {
   }
   return [
     make("div.prose", source, make("p", hotspot.explanation), ...(card ? makeCountsAndVerdict(card) : [])),
-    make("div.prose", makeHotspotMentions(entry, hotspot), makeLabelled("Try", hotspot.advice)),
+    make("div.prose", makeHotspotMentions(entry, hotspot), makeLabelled("Try", hotspot.advice), hotspot.layout && makeLayoutButton(hotspot.layout)),
   ];
 }

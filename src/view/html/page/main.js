@@ -8,6 +8,7 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const panes = [
   { id: "code", title: "Code", exists: lists.length > 0 },
   { id: "flame", title: "Flame graph", exists: report.flame.length > 1 && report.leadsWithHotspots },
+  { id: "layout", title: "Data layout", exists: report.layouts.length > 0 },
   { id: "ledger", title: "Exact counts", exists: Boolean(report.ledger) },
 ].filter(({ exists }) => exists);
 
@@ -16,7 +17,7 @@ const shown = { list: null, entry: null, pane: "", code: null };
 
 /** @returns {boolean} Whether the state names something that this report lacks. */
 function isBadLink() {
-  const { entry, site, list, cause, thread, pane, zoom } = state;
+  const { entry, site, list, cause, thread, pane, zoom, type } = state;
   return Boolean(
     (entry && !entryOfId.has(entry)) ||
       (site && !instructionOfSite.has(Number(site))) ||
@@ -24,6 +25,7 @@ function isBadLink() {
       (cause && !report.causes.some(({ id }) => id === cause)) ||
       (thread && !report.thread[Number(thread) - 1]) ||
       (zoom && !report.flame[Number(zoom)]) ||
+      (type && !report.layouts[Number(type)]) ||
       (pane && !panes.some(({ id }) => id === pane)),
   );
 }
@@ -39,13 +41,15 @@ function chooseList() {
 function showPane() {
   const { entry } = shown;
   const opensLedger = report.onlyCounts && !state.entry;
-  shown.pane = state.pane || (opensLedger ? "ledger" : "code");
+  const opensLayout = report.opensLayout && !state.entry;
+  shown.pane = state.pane || (opensLayout ? "layout" : opensLedger ? "ledger" : "code");
   markTab("pane-tabs", shown.pane);
   for (const { id } of panes) byId(id).hidden = id !== shown.pane;
   byId("card").hidden ||= shown.pane !== "code";
   byId("code").hidden ||= !entry;
   shown.code = null;
   if (shown.pane === "flame") showFlame();
+  if (shown.pane === "layout") showLayout();
   if (!entry || shown.pane !== "code") return;
   const site = state.site ? Number(state.site) : siteOf(entry);
   shown.code = new CodePane(codeOf(site), findingCardOf(entry), site);

@@ -11,12 +11,13 @@
  * @property {string} search
  * @property {string} pane The id of the pane under the card.
  * @property {string} zoom The number of the flame graph's widest frame.
+ * @property {string} type The number of the struct in the layout pane.
  * @property {string} cold
  * @property {string} theme
  */
 
 const PARAMETERS = /** @type {const} */ ([
-  "list", "cause", "thread", "search", "pane", "zoom", "cold", "theme",
+  "list", "cause", "thread", "search", "pane", "zoom", "type", "cold", "theme",
 ]);
 
 /** @type {State} */

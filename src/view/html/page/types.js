@@ -30,6 +30,8 @@
  * @property {Frame[]} flame The root first, and each frame after its caller.
  * @property {{path: ?string, problem: ?string}[]} objects
  * @property {{path: string, problem: ?string}[]} files
+ * @property {Layout[]} layouts
+ * @property {boolean} opensLayout Whether --layout asked for the first of them.
  * @property {Code[]} code Hottest first.
  */
 
@@ -67,6 +69,7 @@
  * @property {boolean} hasCulprit Whether its first part explains it.
  * @property {HotspotPart[]} parts
  * @property {Caller[]} callers
+ * @property {?string} layout The struct whose new layout it advises.
  * @property {Caller[]} lockLines Where a contended lock is taken or released.
  * @property {string} explanation
  * @property {?string} advice
@@ -122,4 +125,28 @@
 /**
  * @typedef {{parent: ?number, first: number, last: number, depth: number, size: number,
  *     counts: ?string}} Loop
+ */
+
+/**
+ * @typedef {object} Layout A struct, as in the JSON of --layout.
+ * @property {string} type
+ * @property {number} size
+ * @property {number} share
+ * @property {number} miss_share
+ * @property {number} contention_share
+ * @property {LayoutField[]} fields
+ * @property {{offset: number, size: number}[]} holes
+ * @property {{site: number, label: string}[]} allocations
+ * @property {{fields: number[], visits: number, miss_share: number, bytes: number, cache_lines: number}[]} groups
+ * @property {LayoutPlan[]} plans
+ */
+
+/**
+ * @typedef {{name: string, type: string, offset: number, size: number, cache_line: number, reads: number,
+ *     writes: number, threads: number[], share: number, instructions: Caller[]}} LayoutField
+ */
+
+/**
+ * @typedef {{change: string, predicted_saving: number, gains: boolean,
+ *     parts: {size: number, fields: {field: number, offset: number}[]}[]}} LayoutPlan
  */
