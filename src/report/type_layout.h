@@ -42,7 +42,7 @@ typedef enum {
 } PlanKind;
 
 typedef struct {
-    uint32_t part; // which of the plan's structs or arrays; the hottest is 0
+    uint32_t part; // which of the plan's structs or arrays; the cold fields' comes last
     uint64_t offset;
     bool is_key; // the plan is about this field: it is hot, or is made to start a line
 } FieldPlace;

@@ -74,8 +74,9 @@ static Scene *run(const Case *loop)
         if (i % TRIPS == TRIPS - 1)
             scene_end_window(scene, 0);
     }
-    for (SiteId site = 1; site <= loop->accesses; site++)
-        scene_sample(scene, site, SAMPLE_SKIDDED, 1000);
+    scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
+    if (loop->accesses > 1 && loop->offsets[1] / 64 != loop->offsets[0] / 64)
+        scene_sample(scene, 2, SAMPLE_SKIDDED, 1000);
     return scene;
 }
 
@@ -128,7 +129,7 @@ static const char *gaining_plans(const TypeLayout *layout)
 
 #define assert_has(text, part) g_assert_nonnull(strstr(text, part))
 
-#define TWO_LOADS "mov eax, [rcx]; add rdx, [rcx+rbx]; imul rcx, rsi; jnz 0"
+#define TWO_LOADS "mov eax, [rcx]; add rdx, [rcx+rbx]; add rcx, rsi; jnz 0"
 
 static const Case far_apart = {
     TWO_LOADS,
@@ -147,7 +148,7 @@ static void test_fields_have_their_use_and_holes_are_found(void)
 {
     Case loop = far_apart;
 
-    loop.code = "mov eax, [rcx]; add [rcx+rbx], rdx; imul rcx, rsi; jnz 0";
+    loop.code = "mov eax, [rcx]; add [rcx+rbx], rdx; add rcx, rsi; jnz 0";
 
     const TypeLayout *layout = layout_of(run(&loop));
     const LayoutField *region = type_layout_field(layout, 1),
@@ -236,6 +237,7 @@ static void test_no_advice_where_the_model_predicts_no_gain(void)
     Scene *scene = run(&loop);
     const TypeLayout *layout = layout_of(scene);
 
+    g_assert_cmpfloat(layout->miss_share, >, 0.5);
     g_assert_cmpuint(layout->plans->len, ==, 2);
     g_assert_cmpstr(gaining_plans(layout), ==, "");
     g_assert_null(layout->advice);

@@ -279,8 +279,11 @@ static void plan_split(Planner *planner)
 static void plan_arrays(Planner *planner)
 {
     begin_plan(planner, PLAN_ARRAYS);
-    for (Unit *unit; (unit = next_hot(planner, NULL, UINT64_MAX));) {
-        place(planner, unit, unit->alignment, true);
+    for (guint i = 0; i < planner->units->len; i++) {
+        Unit *unit = unit_at(planner, i);
+
+        if (unit->is_hot)
+            place(planner, unit, unit->alignment, true);
         end_part(planner);
     }
     place_fixed(planner);
