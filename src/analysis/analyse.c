@@ -31,7 +31,7 @@ static Analysis analysis_new(Report *report, const ReportOptions *options)
         .doubts = g_new0(FitDoubt, site_count),
         .corrections = g_new0(Correction, site_count),
         .callers = callers_new(insns),
-        .addresses = addresses_new(site_count),
+        .addresses = addresses_new(report, insns),
         .attribution = attribution_new(),
         .raw_shares = g_new0(double, site_count),
         .surplus_shares = g_new0(double, site_count),
@@ -85,10 +85,11 @@ static bool assign_blame(Report *report, const ReportOptions *options, Patterns 
 {
     g_auto(Analysis) analysis = analysis_new(report, options);
 
+    data_name_sites(&analysis);
     if (!analysis_model_windows(&analysis, error))
         return false;
     callers_add_samples(analysis.callers, report->tallies);
-    data_name_sites(&analysis);
+    data_name_by_address(&analysis);
     analysis_attribute(&analysis);
     analysis_group(&analysis);
     data_describe_shapes(&analysis);

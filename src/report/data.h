@@ -19,6 +19,7 @@ typedef struct {
     TypeId object;
     uint64_t object_offset;
     uint32_t id;     // equal for equal labels; set by data_names_set()
+    bool by_address; // known only because other instructions touch the same objects
     bool has_fields; // `type` is a struct or a union
 } DataName;
 

@@ -119,6 +119,15 @@ static bool try_address(Execution run, Contents address, OperandTarget *target)
     return contents_locate(run.code->table, address, &target->probe, &target->path);
 }
 
+// The bytes that a field points to are still that field's when they are read as something wider.
+static bool try_buffer(Execution run, OperandTarget *target)
+{
+    Contents address = operand_address(run, NULL);
+
+    target->probe.size = 1;
+    return address.via && try_address(run, address, target);
+}
+
 // Where the state's view of a register does not reach the field, another variable's may.
 bool step_find_target(const FunctionCode *code, const CodeInsn *at, const FlowState *state,
                       bool wants_pointer, OperandTarget *target)
@@ -138,7 +147,7 @@ bool step_find_target(const FunctionCode *code, const CodeInsn *at, const FlowSt
             try_address(run, operand_address(run, seed), target))
             return true;
     }
-    return false;
+    return !wants_pointer && try_buffer(run, target);
 }
 
 static const char *field_label(const FunctionCode *code, const TypePath *path)

@@ -76,6 +76,14 @@ static bool has_variants(const TypeTable *table, const Type *type)
     return g_strcmp0(types_field(table, type, 0)->name, TYPE_DISCRIMINANT) == 0;
 }
 
+// An access belongs to the field that it starts in, but it may be for any bit field that it covers.
+static bool is_touched(const Field *field, TypeProbe probe)
+{
+    uint64_t last = probe.offset + (field->bits && probe.size ? probe.size - 1 : 0);
+
+    return last >= field->offset && probe.offset < field->offset + field->size;
+}
+
 // A struct's fields can overlap too: bit fields, and fields in the padding of a base class.
 static Fit choose_field(PathSearch *search, const Type *type, TypeProbe probe, TypePath *path)
 {
@@ -86,8 +94,8 @@ static Fit choose_field(PathSearch *search, const Type *type, TypeProbe probe, T
     for (uint32_t i = 0; i < type->field_count; i++) {
         const Field *field = types_field(search->table, type, i);
 
-        if (probe.offset < field->offset ||
-            (probe.offset - field->offset >= field->size && !is_flexible(search->table, type, i)))
+        if (!is_touched(field, probe) &&
+            !(probe.offset >= field->offset && is_flexible(search->table, type, i)))
             continue;
         TypePath tried = *path;
         Fit fit = enter_field(search, field, probe, &tried);
@@ -100,7 +108,9 @@ static Fit choose_field(PathSearch *search, const Type *type, TypeProbe probe, T
                     (!probe.wants_pointer && has_variants(search->table, type));
         }
     }
-    if (!tied)
+    if (tied)
+        path->leaf_is_shared = true;
+    else
         *path = chosen;
     return best;
 }
@@ -127,6 +137,8 @@ static Fit descend(PathSearch *search, TypeId id, TypeProbe probe, TypePath *pat
     const Type *type = types_get(search->table, id);
 
     path->leaf = id;
+    path->in_leaf = probe;
+    path->leaf_is_shared = false;
     if (++search->visits > MOST_VISITS || path->depth == PATH_MAX_STEPS)
         return FIT_NONE;
     if (type->kind == TYPE_ARRAY)
@@ -206,12 +218,34 @@ static unsigned step_to_name(const TypeTable *table, const TypePath *path)
     return innermost;
 }
 
+// An instruction loads several bit fields at once, whichever it wants: "kind/state".
+static FieldName name_bit_fields(const TypeTable *table, const TypePath *path)
+{
+    const Type *type = types_get(table, path->leaf);
+    FieldName name = { path->leaf, .size = type->size };
+
+    for (uint32_t i = 0; i < MIN(type->field_count, MOST_VISITS) && path->leaf_is_shared; i++) {
+        const Field *field = types_field(table, type, i);
+        g_autofree char *before = NULL;
+
+        if (!field->bits || !field->name || !is_touched(field, path->in_leaf))
+            continue;
+        before = name.field;
+        name.field = before ? g_strjoin("/", before, field->name, NULL) : g_strdup(field->name);
+        name.offset = before ? name.offset : field->offset;
+        name.size = MAX(field->offset + field->size, name.offset) - name.offset;
+    }
+    return name;
+}
+
 FieldName path_name(const TypeTable *table, const TypePath *path)
 {
     unsigned last = step_to_name(table, path);
 
+    if (!path->depth)
+        return name_bit_fields(table, path);
     if (last == path->depth) {
-        TypeId owner = path->depth ? path->steps[0].field->owner : path->leaf;
+        TypeId owner = path->steps[0].field->owner;
 
         return (FieldName){ owner, .size = types_get(table, owner)->size };
     }

@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     FieldStep steps[PATH_MAX_STEPS]; // outermost first; arrays take no step
     unsigned depth;
-    TypeId leaf; // the innermost type that is known to hold the access
+    TypeId leaf;         // the innermost type that is known to hold the access
+    TypeProbe in_leaf;   // the access, from the start of that type
+    bool leaf_is_shared; // several of its fields fit the access equally well
 } TypePath;
 
 // Returns false for padding, an offset outside the type, or a stride that no array has.

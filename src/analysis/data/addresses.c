@@ -3,7 +3,7 @@
 #include "base/gcd.h"
 
 enum {
-    // Of each window. The model takes about 30 times as long over a whole one.
+    // Of each window, which keeps the cost to a few percent of the model's.
     MOST_STEPS = 1 << 15,
     // So many distances share a factor by chance about once in 2^16 sites.
     LEAST_MOVES = 16,
@@ -24,17 +24,28 @@ typedef struct {
 
 struct Addresses {
     Spacing *of_site;
+    Objects *objects;
 };
 
-Addresses *addresses_new(uint32_t site_count)
+Addresses *addresses_new(const Report *report, InsnTable *insns)
 {
-    return g_memdup2(&(Addresses){ g_new0(Spacing, site_count) }, sizeof(Addresses));
+    Addresses *addresses = g_new(Addresses, 1);
+
+    *addresses = (Addresses){ g_new0(Spacing, report->profile->sites->len),
+                              objects_new(insns, report->data_names) };
+    return addresses;
 }
 
 void addresses_free(Addresses *addresses)
 {
     g_free(addresses->of_site);
+    objects_free(addresses->objects);
     g_free(addresses);
+}
+
+const Objects *addresses_objects(const Addresses *addresses)
+{
+    return addresses->objects;
 }
 
 static void add_address(Spacing *site, SpaceId space, Access access)
@@ -54,8 +65,10 @@ static void add_address(Spacing *site, SpaceId space, Access access)
 void addresses_add_window(Addresses *addresses, const Window *window, const Trace *trace)
 {
     const Access *access = (const Access *)trace->accesses->data;
+    guint step_count = MIN(trace->steps->len, MOST_STEPS);
 
-    for (guint i = 0; i < MIN(trace->steps->len, MOST_STEPS); i++) {
+    objects_add_window(addresses->objects, trace, step_count);
+    for (guint i = 0; i < step_count; i++) {
         Step step = g_array_index(trace->steps, Step, i);
 
         if (step.access_count == 1)

@@ -312,6 +312,32 @@ static TypeId innermost_vector(const DebugTypes *debug, const TypePath *path)
     return NO_TYPE;
 }
 
+// The iterators of libstdc++'s trees and lists keep a pointer to the base class of their nodes.
+static TypeId node_of_iterator(DebugTypes *debug, const TypePath *path)
+{
+    static const struct {
+        const char *iterator, *node;
+    } containers[] = {
+        { "std::_Rb_tree_iterator<", "std::_Rb_tree_node<" },
+        { "std::_Rb_tree_const_iterator<", "std::_Rb_tree_node<" },
+        { "std::_List_iterator<", "std::_List_node<" },
+        { "std::_List_const_iterator<", "std::_List_node<" },
+    };
+    const char *owner =
+        path->depth ? path_type_name(&debug->table, path->steps[path->depth - 1].field->owner) : "";
+    Dwarf_Die die = g_array_index(debug->entries, Dwarf_Die, path->leaf);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(containers); i++) {
+        if (!g_str_has_prefix(owner, containers[i].iterator))
+            continue;
+        g_autofree char *node =
+            g_strconcat(containers[i].node, owner + strlen(containers[i].iterator), NULL);
+        if (names_find_class(debug->names, node, &die))
+            return read_type(debug, &die);
+    }
+    return NO_TYPE;
+}
+
 TypeId debug_types_pointee(DebugTypes *debug, const TypePath *path)
 {
     if (types_get(&debug->table, path->leaf)->kind != TYPE_POINTER)
@@ -321,6 +347,8 @@ TypeId debug_types_pointee(DebugTypes *debug, const TypePath *path)
     Dwarf_Die die =
         g_array_index(debug->entries, Dwarf_Die, vector == NO_TYPE ? path->leaf : vector);
     TypeId id =
-        vector == NO_TYPE ? debug_types_read(debug, &die) : first_template_argument(debug, die);
+        vector == NO_TYPE ? node_of_iterator(debug, path) : first_template_argument(debug, die);
+    if (id == NO_TYPE && vector == NO_TYPE)
+        id = debug_types_read(debug, &die);
     return id != NO_TYPE && types_get(&debug->table, id)->size ? id : NO_TYPE;
 }

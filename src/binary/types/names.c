@@ -254,18 +254,21 @@ static bool has_one_definition_rule(Dwarf_Die *die)
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
+bool names_find_class(NameIndex *names, const char *name, Dwarf_Die *die)
+{
+    while (!recall(names->definitions, name, die))
+        if (!search_another_unit(names, dwarf_cu_getdwarf(die->cu)))
+            return false;
+    return true;
+}
+
 bool names_find_definition(NameIndex *names, Dwarf_Die *die)
 {
     if (entry_refers(die, DW_AT_signature, die))
         return true;
 
     const char *name = names_of_type(names, die);
-    if (!name || !has_one_definition_rule(die))
-        return false;
-    while (!recall(names->definitions, name, die))
-        if (!search_another_unit(names, dwarf_cu_getdwarf(die->cu)))
-            return false;
-    return true;
+    return name && has_one_definition_rule(die) && names_find_class(names, name, die);
 }
 
 bool names_find_global(NameIndex *names, uint64_t elf_addr, const char *symbol, Dwarf_Die *die)

@@ -19,5 +19,7 @@ void names_add_variable(NameIndex *names, Dwarf_Die *die);
 const char *names_of_type(NameIndex *names, Dwarf_Die *die);
 // Replaces a declaration with its definition, if one can be found.
 bool names_find_definition(NameIndex *names, Dwarf_Die *die);
+// Replaces any entry with the definition of a C++ class in the same file, if one can be found.
+bool names_find_class(NameIndex *names, const char *name, Dwarf_Die *die);
 // The global that starts at the address, or else the external one that is declared as `symbol`.
 bool names_find_global(NameIndex *names, uint64_t elf_addr, const char *symbol, Dwarf_Die *die);

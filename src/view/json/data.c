@@ -14,6 +14,7 @@ json_object *data_json(const DataName *name)
     json_put(json, "size", json_count(name->size));
     json_put(json, "variable", json_text(name->variable));
     json_put(json, "via", json_text(name->via));
+    json_put(json, "by_address", json_object_new_boolean(name->by_address));
     return json;
 }
 
