@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { LONG_TYPE_NAME = 32 };
+enum { LONG_TYPE_NAME = 32, MOST_ALLOCATIONS = 16, MOST_TOLD = 3 };
 
 char *view_data_label(const Report *report, SiteId site)
 {
@@ -55,6 +55,54 @@ static bool is_about_data(const Finding *finding)
 {
     return cause_is_about_data(finding->cause) || finding->cause == CAUSE_ATOMIC ||
            finding->cause == CAUSE_STORE_FORWARD || finding->pattern == PATTERN_POINTER_CHASE;
+}
+
+static bool has_line(const GArray *places, Place place)
+{
+    for (guint i = 0; i < places->len; i++)
+        if (g_array_index(places, Place, i).file == place.file &&
+            g_array_index(places, Place, i).line == place.line)
+            return true;
+    return false;
+}
+
+GArray *view_data_allocations(const View *view, SiteId site)
+{
+    const DataName *name = view->report->data_names->of_site[site];
+    const GArray *all = view->profile->allocations;
+    GArray *places = g_array_new(false, false, sizeof(Place));
+
+    for (guint i = 0; name && i < all->len && places->len < MOST_ALLOCATIONS; i++) {
+        Allocation call = g_array_index(all, Allocation, i);
+
+        if (call.type != name->root)
+            continue;
+        Place place =
+            view_own_place(view, call.site, profile_site(view->profile, call.site)->frame);
+        if (place.line && !has_line(places, place))
+            g_array_append_val(places, place);
+    }
+    return places;
+}
+
+char *view_allocation_words(const View *view, const Finding *finding)
+{
+    g_autoptr(GArray) places = view_data_allocations(view, finding_culprit(finding));
+
+    if (!places->len || !is_about_data(finding))
+        return NULL;
+
+    g_autofree char *type =
+        shorten_type(path_type_name(&view->profile->types, finding->data->root));
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Objects of type %s are allocated in", type);
+    for (guint i = 0; i < MIN(places->len, MOST_TOLD); i++) {
+        g_autofree char *label = place_label(g_array_index(places, Place, i));
+
+        g_string_append_printf(text, "%s %s", i ? "," : "", label);
+    }
+    g_string_append(text, places->len > MOST_TOLD ? " and elsewhere." : ".");
+    return g_string_free(text, false);
 }
 
 char *view_title_with_data(const Report *report, const Finding *finding, const char *what)

@@ -27,6 +27,20 @@ static void add_windows(Profile *profile)
     profile_add_region(profile, (Region){ 7, 0x5000, UINT64_MAX, REGION_VARIABLE, "table", true });
 }
 
+// struct pair { long first[2]; long second : 3; }
+static void add_types(Profile *profile)
+{
+    TypeTable *table = &profile->types;
+    TypeId number = types_add(table, (Type){ "long", 8, TYPE_SCALAR, .element = NO_TYPE });
+    TypeId array = types_add(table, (Type){ NULL, 16, TYPE_ARRAY, .element = number });
+    TypeId pair = types_add(table, (Type){ "pair", 24, TYPE_STRUCT, .element = NO_TYPE });
+
+    types_add_field(table, (Field){ pair, array, "first", 0, .size = 16 });
+    types_add_field(table, (Field){ pair, number, "second", 16, 1, .bits = 3 });
+    profile_add_operand(profile, (SiteOperand){ 0, pair, 0, 8, "each", NULL });
+    g_array_append_vals(profile->allocations, &(Allocation){ 1, pair }, 1);
+}
+
 Profile *made_up_profile(void)
 {
     Profile *profile = profile_new(ORIGIN_RECORDING);
@@ -41,6 +55,7 @@ Profile *made_up_profile(void)
     profile_add_site(profile, (Site){ .elf_addr = UINT64_MAX, .function = NO_ID, .frame = NO_ID });
     add_source(profile);
     add_windows(profile);
+    add_types(profile);
     g_array_append_vals(profile->paces, &(Pace){ 0, 6, -0.25 }, 1);
     g_array_append_vals(profile->timings, &(InsnTiming){ 1, 18.5 }, 1);
     profile_add_kernel_samples(profile, (KernelSamples){ 1, "vfs_read", 7 });

@@ -50,6 +50,7 @@ static void test_version_1_loads(void)
     g_assert_true(tally->count == 2 && tally->weight == 500000);
     g_assert_cmphex(g_array_index(trace->accesses, Access, 0).runtime_addr, ==, 0x5000);
     g_assert_cmpint(profile_window(profile, 1)->end, ==, WINDOW_SPIN);
+    g_assert_true(!profile->types.types->len && !profile->operands->len);
     g_assert_cmpfloat(profile->machine.l2_bytes, ==, machine_typical().l2_bytes);
 }
 

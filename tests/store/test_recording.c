@@ -33,6 +33,22 @@ static void assert_same_windows(const Window *a, const Window *b)
     g_assert_true(a->trace ? g_bytes_equal(a->trace, b->trace) : !b->trace);
 }
 
+static void assert_made_up_types(const Profile *read)
+{
+    const SiteOperand *operand = &g_array_index(read->operands, SiteOperand, 0);
+    const Type *pair = types_get(&read->types, operand->type);
+    const Field *first = types_field(&read->types, pair, 0), *second = first + 1;
+
+    g_assert_true(operand->site == 0 && operand->stride == 8 && !operand->via);
+    g_assert_cmpstr(operand->variable, ==, "each");
+    g_assert_cmpstr(pair->name, ==, "pair");
+    g_assert_true(pair->size == 24 && pair->kind == TYPE_STRUCT && pair->field_count == 2);
+    g_assert_cmpuint(types_get(&read->types, first->type)->element, ==, second->type);
+    g_assert_cmpstr(second->name, ==, "second");
+    g_assert_true(second->offset == 16 && second->size == 1 && second->bits == 3);
+    g_assert_cmpuint(g_array_index(read->allocations, Allocation, 0).type, ==, operand->type);
+}
+
 static void test_every_table_comes_back(void)
 {
     const char *path = scratch_path("all.data");
@@ -58,6 +74,7 @@ static void test_every_table_comes_back(void)
     g_assert_cmpstr(profile_source_text(read, 0, 3), ==, profile_source_text(written, 0, 3));
     g_assert_cmpstr(profile_file(read, 0)->sha256, ==, "ab12");
     g_assert_cmpstr(profile_find_region(read, 7, UINT64_MAX - 1)->name, ==, "table");
+    assert_made_up_types(read);
     assert_same_rows(read->stacks, written->stacks, sizeof(Stack));
     assert_same_windows(profile_window(read, 0), profile_window(written, 0));
     assert_same_windows(profile_window(read, 1), profile_window(written, 1));

@@ -89,6 +89,7 @@ static json_object *card_json(HtmlData *data, const Finding *finding)
     json_put(json, "related", related_json(data, finding->related));
     json_put(json, "explanation", json_text(finding->explanation));
     json_put(json, "advice", json_text(finding->advice));
+    json_put(json, "allocation", json_owned_text(view_allocation_words(view, finding)));
     json_put(json, "counts", json_owned_text(counts_describe_finding(view->report, finding)));
     json_put(json, "saving", html_saving(finding->saving));
     json_put(json, "verdict", json_text(finding->verdict));

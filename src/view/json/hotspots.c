@@ -94,7 +94,7 @@ static json_object *hotspot_json(const View *view, const Hotspot *hotspot)
     json_put(json, "library_functions", functions_json(view, hotspot->workers));
     json_put(json, "lock", hotspot->lock_lines->len ? lock_json(view, hotspot) : NULL);
     json_put(json, "pattern", json_text(pattern_id(hotspot->pattern)));
-    data_put_json(json, view->report->data_names,
+    data_put_json(json, view,
                   hotspot_has_culprit(hotspot) ? hotspot_part(hotspot, 0)->culprit : NO_ID);
     json_put(json, "layout", layout_advice_json(hotspot->layout));
     json_put(json, "false_sharing",

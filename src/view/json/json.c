@@ -148,7 +148,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
     json_put(json, "share", json_number(finding->share));
     json_put(json, "cause", json_text(cause_id(finding->cause)));
     json_put(json, "pattern", json_text(pattern_id(finding->pattern)));
-    data_put_json(json, view->report->data_names, finding_culprit(finding));
+    data_put_json(json, view, finding_culprit(finding));
     json_put(json, "kernel", kernel_json(finding->kernel));
     json_put(json, "evidence", json_text(evidence_id(finding->evidence)));
     json_put(json, "confidence", json_text(confidence_id(confidence_with(finding->doubt))));
@@ -219,7 +219,7 @@ static void put_row_identity(json_object *json, const View *view, const RollupRo
     if (kind == ROLLUP_LOOP)
         json_put(json, "depth", json_count(loops_get(view_loops(view), (LoopId)row->key)->depth));
     if (kind == ROLLUP_DATA)
-        data_put_json(json, view->report->data_names, row->site);
+        data_put_json(json, view, row->site);
     if (kind == ROLLUP_THREAD) {
         const Thread *thread =
             row->key == NO_ID ? NULL : profile_thread(view->profile, (ThreadId)row->key);

@@ -282,7 +282,10 @@ void text_add_labelled(Page *page, Style style, const char *label, const char *t
 void text_add_counts_and_verdict(Page *page, const View *view, const Finding *finding)
 {
     g_autofree char *counts = counts_describe_finding(view->report, finding);
+    g_autofree char *allocation = view_allocation_words(view, finding);
 
+    if (allocation)
+        page_paragraph(page, PROSE_COLUMN, "%s", allocation);
     if (counts)
         page_paragraph(page, PROSE_COLUMN, "%s", counts);
     text_add_labelled(page, STYLE_STRONG, finding->saving ? "Measured" : "Not measured",

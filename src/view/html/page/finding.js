@@ -132,8 +132,12 @@ function makeLabelled(label, sentences) {
  * @param {FindingCard} card
  * @returns {Child[]}
  */
-function makeCountsAndVerdict({ counts, saving, verdict }) {
-  return [counts && make("p", counts), makeLabelled(saving ? "Measured" : "Not measured", verdict)];
+function makeCountsAndVerdict({ allocation, counts, saving, verdict }) {
+  return [
+    allocation && make("p", allocation),
+    counts && make("p", counts),
+    makeLabelled(saving ? "Measured" : "Not measured", verdict),
+  ];
 }
 
 /**

@@ -88,6 +88,7 @@
  * @property {{site: number, role: string}[]} related
  * @property {string} explanation
  * @property {?string} advice
+ * @property {?string} allocation Where objects of its data's type are allocated.
  * @property {?string} counts
  * @property {?{low: number, high: number}} saving
  * @property {?string} verdict What experiments showed, or why they showed nothing.
