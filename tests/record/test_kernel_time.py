@@ -1,4 +1,4 @@
-"""Under a system call, a report gives the rate and size of the calls, and the kernel's functions."""
+"""Under a system call, a report gives its rate and size, and the kernel's functions."""
 
 import os
 from pathlib import Path
@@ -35,7 +35,8 @@ class ByPerf(ByPtrace):
 
     def test_the_kernels_functions_are_named(self):
         symbols = Path("/proc/kallsyms")
-        rows = [line.split() for line in symbols.read_text().splitlines()] if symbols.exists() else []
+        text = symbols.read_text() if symbols.exists() else ""
+        rows = [line.split() for line in text.splitlines()]
         if os.geteuid() != 0 or not any(int(row[0], 16) for row in rows):
             self.skipTest("the kernel's addresses are hidden from this user")
         finding = self.first_finding(65536)
