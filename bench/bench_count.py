@@ -48,7 +48,7 @@ def check_speed() -> bool:
         print(f"{name}: {alone.wall_s:.2f} s alone, {counted.wall_s:.2f} s counted,",
               f"{ratios[-1]:.2f}x", flush=True)
     return check("counted time over plain time, geometric mean", statistics.geometric_mean(ratios),
-                 at_most=2)
+                 at_most=1.5)
 
 
 def check_build(scratch: Path) -> bool:

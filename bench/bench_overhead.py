@@ -10,6 +10,7 @@ from bench.workloads import WORKLOADS
 
 PROGRAMS = ["sqlite3", "zstd", "python3"]
 LEAST_NATIVE_S = 10
+SHORT_NATIVE_S = 3
 
 
 def scale_for(name: str, seconds: float) -> float:
@@ -30,13 +31,20 @@ def check_program(name: str, data: Path) -> list[bool]:
     report = min((report_of(data) for _ in range(3)), key=lambda each: int(each["model_ns"]))
     print(f"{name}: {native.wall_s:.1f} s native, {report['windows']} windows")
     return [
-        check(f"{name}: run / native", traced.wall_s / native.wall_s, at_most=1.3),
+        check(f"{name}: run / native", traced.wall_s / native.wall_s, at_most=1.1),
         check(f"{name}: run --no-trace / native", untraced.wall_s / native.wall_s, at_most=1.05),
         check(f"{name}: untraced, %", 100 * report["untraced_share"], at_most=5),
         check(f"{name}: longest pause, ms", report["longest_pause_ns"] / 1e6, at_most=50),
         check(f"{name}: model, M instructions/s",
-              1e3 * report["modelled_instructions"] / report["model_ns"], at_least=15),
+              1e3 * report["modelled_instructions"] / report["model_ns"], at_least=50),
         *check_sizes(name, traced.peak_mb, data)]
+
+
+def check_short_run(name: str, data: Path) -> list[bool]:
+    command = WORKLOADS[name](scale_for(name, SHORT_NATIVE_S))
+    native, traced = side_by_side([command, [UNSKID, "run", "-o", data, "--", *command]])
+    return [check(f"{name}, {native.wall_s:.1f} s: run / native", traced.wall_s / native.wall_s,
+                  at_most=1.25)]
 
 
 def check_long_run(name: str, data: Path) -> list[bool]:
@@ -58,6 +66,6 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch, "unskid.data")
         results = [check_ptrace_sampler(name, data) for name in ("stream-digest", "line-logger")]
-        for check_one in check_program, check_long_run:
+        for check_one in check_program, check_short_run, check_long_run:
             results += [result for name in PROGRAMS for result in check_one(name, data)]
     return all(results)

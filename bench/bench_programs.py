@@ -50,7 +50,7 @@ def by_perf_alone(program: Planted, binary: Path) -> Verdict:
 
 # Each method, with how many instructions and causes it must get right.
 METHODS: dict[str, tuple[Method, int, int]] = {
-    "unskid": (by_unskid, 23, 22),
+    "unskid": (by_unskid, 25, 25),
     "ptrace sampler": (by_ptrace_sampler, 21, 0),
     "perf.data": (by_perf_data, 18, 0),
     "perf alone": (by_perf_alone, 0, 0),
