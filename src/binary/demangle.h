@@ -1,3 +1,4 @@
+// Turns the symbols of C++ and Rust into the names of the source.
 #pragma once
 
 // The readable form of a C++ or Rust symbol, without parameters or a hash; NULL for any other

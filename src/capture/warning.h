@@ -1,3 +1,4 @@
+// Tells the user which code could not be read or decoded.
 #pragma once
 
 #include "profile/profile.h"
