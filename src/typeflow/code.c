@@ -138,9 +138,12 @@ static int by_rank(const void *a, const void *b)
 }
 
 // Programs wrap malloc() under names of their own, such as zmalloc and sqlite3DbMallocRaw.
-static bool is_allocator(const char *name)
+// malloc_printerr() returns nothing, but GCC gives no return type for its built-in functions
+// either.
+static bool is_allocator(const char *name, bool has_result)
 {
-    return strstr(name, "alloc") || strstr(name, "Alloc") || g_str_has_prefix(name, "operator new");
+    return g_str_has_suffix(name, "alloc") || g_str_has_prefix(name, "operator new") ||
+           (has_result && (strstr(name, "alloc") || strstr(name, "Alloc")));
 }
 
 static void add_result(FunctionCode *code, const VariableLocation *location)
@@ -152,7 +155,7 @@ static void add_result(FunctionCode *code, const VariableLocation *location)
     if (!call || call->insn.flow != FLOW_CALL ||
         call->elf_addr + call->insn.length != location->start)
         return;
-    call->allocates = location->name && is_allocator(location->name);
+    call->allocates = location->name && is_allocator(location->name, location->type != NO_TYPE);
     if (location->type != NO_TYPE &&
         types_get(code->table, location->type)->size == FORMULA_POINTER_BYTES)
         call->result = pointee_of(code, location, &path);

@@ -240,10 +240,9 @@ static void store(Execution run, Contents result, FlowState *state)
 {
     Contents address = accessed_address(run);
 
+    learn_from_store(run, state);
     if (address.kind == CONTENTS_FRAME && !address.stride)
         flow_state_store(state, (FrameSlot){ address.offset, run.at->insn.access_size, result });
-    else
-        learn_from_store(run, state);
 }
 
 // After aligning the stack or making room for an array, the distance to the frame's start is

@@ -91,6 +91,20 @@ class Recording(RecorderCase):
         self.assertRegex(self.unskid("report").stdout,
                          r"Objects of type account are allocated in main\(\) +bank\.c:11\.")
 
+    def test_an_allocation_is_typed_by_the_local_struct_that_takes_it(self):
+        (self.dir / "bank.c").write_text(SOURCE.split("int main")[0] + """\
+struct bank { long id; struct account *accounts; };
+__attribute__((noipa)) void open_bank(struct bank *bank) { pay(bank->accounts); }
+int main(void)
+{
+    struct bank bank = { 1, calloc(9, sizeof(struct account)) };
+    open_bank(&bank);
+    for (long i = 0; i < 30000000; i++)
+        BUMP("xorq", bank.accounts->deposits);
+}""")
+        finding = self.profile(self.compile(self.dir / "bank.c"))["findings"][0]
+        self.assertEqual([place["line"] for place in finding["allocated_at"]], [13])
+
     def test_a_type_that_holds_itself_is_refused(self):
         (self.dir / "bank.c").write_text(SOURCE)
         self.record(self.compile(self.dir / "bank.c"), 30_000_000)
