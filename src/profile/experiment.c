@@ -28,6 +28,9 @@ static const char *const variants[REMEDY_COUNT] = {
     [REMEDY_UPDATE_CUT] = "this update not waiting for the one before",
     [REMEDY_REMOVED] = "this instruction removed",
     [REMEDY_DIRECT_CALLS] = "all of this binary's calls bound directly instead of through the PLT",
+    [REMEDY_LOOP_PREFETCHED] = "its data and that of the other misses in its loop prefetched",
+    [REMEDY_LOOP_PREDICTED] = "this and the other branches in its loop predicted",
+    [REMEDY_WORK_REMOVED] = "the work of this source line removed",
 };
 
 // Nor does a `reason` change. A `sentence` may.

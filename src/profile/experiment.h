@@ -35,6 +35,9 @@ typedef enum {
     REMEDY_UPDATE_CUT,
     REMEDY_REMOVED,
     REMEDY_DIRECT_CALLS,
+    REMEDY_LOOP_PREFETCHED,
+    REMEDY_LOOP_PREDICTED,
+    REMEDY_WORK_REMOVED,
     REMEDY_COUNT,
 } RemedyId;
 
@@ -89,6 +92,13 @@ typedef struct {
     uint64_t executions; // that were timed
     uint32_t windows;    // the snapshots that they were timed in
 } Experiment;
+
+// Whether it changed a hotspot's whole line or loop, and so says nothing about its one instruction.
+static inline bool remedy_is_for_hotspot(RemedyId remedy)
+{
+    return remedy == REMEDY_LOOP_PREFETCHED || remedy == REMEDY_LOOP_PREDICTED ||
+           remedy == REMEDY_WORK_REMOVED;
+}
 
 // It completes "with ...", and is the value of `variant` in JSON. NULL for REMEDY_NONE.
 const char *experiment_variant(const Experiment *experiment);

@@ -1,11 +1,11 @@
 #include "prove/agenda.h"
 
-#include "analysis/explain/saving.h"
+#include "analysis/explain/verdict.h"
 #include "prove/plan/location.h"
 #include "report/hotspot.h"
 
 // As many as the text report shows.
-#define LEADING_FINDINGS 5
+#define LEADING_HOTSPOTS 5
 // No experiment resolves less than this.
 #define LEAST_SHARE 0.005
 // Each takes a second or two. A smaller share is not worth that.
@@ -15,7 +15,9 @@
 static bool is_covered(const Agenda *agenda, SiteId site)
 {
     for (guint i = 0; i < agenda->candidates->len; i++) {
-        if (candidate_covers(agenda->candidates->pdata[i], site))
+        const Candidate *candidate = agenda->candidates->pdata[i];
+
+        if (!candidate->group && candidate_covers(candidate, site))
             return true;
     }
     return false;
@@ -65,15 +67,41 @@ static void add_finding(Agenda *agenda, const Finding *finding)
         add_site(agenda, finding_culprit(finding), NULL);
 }
 
-// The two lists are mostly the same. A line can also lead with many small findings.
+// Hotspots that stall in one loop have the same group, which the first of them tests.
+static bool is_grouped(const Agenda *agenda, SiteId site)
+{
+    for (guint i = 0; i < agenda->candidates->len; i++) {
+        const Candidate *candidate = agenda->candidates->pdata[i];
+
+        if (candidate->group && candidate_covers(candidate, site))
+            return true;
+    }
+    return false;
+}
+
+static void add_hotspot(Agenda *agenda, const Hotspot *hotspot)
+{
+    Group *group = is_grouped(agenda, hotspot_part(hotspot, 0)->culprit)
+                       ? NULL
+                       : group_of_hotspot(agenda->report, agenda->loops, hotspot);
+    bool has_remedy =
+        group && !add_candidate(agenda, candidate_of_group(agenda->report, agenda->loops, group));
+
+    if (!has_remedy || hotspot_has_culprit(hotspot))
+        add_finding(agenda, hotspot_main_finding(agenda->report, hotspot));
+}
+
+// The first finding may be a library's, spread over many small hotspots.
 static void add_leading(Agenda *agenda)
 {
     const Report *report = agenda->report;
 
-    for (guint i = 0; i < MIN(report->hotspots->len, LEADING_FINDINGS); i++)
-        add_finding(agenda, hotspot_main_finding(report, report->hotspots->pdata[i]));
-    for (guint i = 0; i < MIN(report->findings->len, LEADING_FINDINGS); i++)
-        add_finding(agenda, report->findings->pdata[i]);
+    for (guint i = 0; i < MIN(report->hotspots->len, LEADING_HOTSPOTS); i++) {
+        if (((const Hotspot *)report->hotspots->pdata[i])->share >= LEAST_SHARE)
+            add_hotspot(agenda, report->hotspots->pdata[i]);
+    }
+    if (report->findings->len)
+        add_finding(agenda, report->findings->pdata[0]);
 }
 
 Agenda *agenda_new(Profile *profile, const Report *report, bool leading, char **locations)
@@ -129,8 +157,8 @@ static SavingVerdict verdict_on(const Agenda *agenda, const Candidate *candidate
             g_ptr_array_add(results, g_memdup2(&result, sizeof result));
     }
     const Experiment *decisive = NULL;
-    SavingVerdict verdict = saving_judge(
-        results, saving_bar(agenda->report, candidate->finding, candidate->site), &decisive);
+    SavingVerdict verdict = verdict_of_all(
+        results, verdict_bar(agenda->report, candidate->finding, candidate->site), &decisive);
 
     if (saved && decisive)
         *saved = decisive->high;
@@ -144,7 +172,7 @@ static double freed_around(const Agenda *agenda, const Candidate *candidate)
     for (guint i = 0; i < agenda->candidates->len; i++) {
         const Candidate *other = agenda->candidates->pdata[i];
 
-        if (other != candidate && candidate_surrounds(candidate, other->site) &&
+        if (other != candidate && !other->group && candidate_surrounds(candidate, other->site) &&
             verdict_on(agenda, other, &saved) != SAVING_UNKNOWN)
             freed += MAX(candidate_blame(other) - saved, 0);
     }
@@ -183,7 +211,7 @@ static bool leaves_time_unexplained(const Agenda *agenda, const Candidate *acqui
         const Series *series = agenda->series->pdata[i];
         Experiment result = series_result(series);
 
-        if (!candidate_surrounds(acquitted, series->candidate->site))
+        if (series->candidate->group || !candidate_surrounds(acquitted, series->candidate->site))
             continue;
         if (!series_is_done(series) ||
             (!result.problem &&
@@ -248,10 +276,28 @@ void agenda_review(Agenda *agenda)
          i++) {
         const Candidate *candidate = agenda->candidates->pdata[i];
 
-        if (!candidate->location && !g_hash_table_contains(agenda->followed, candidate) &&
+        if (!candidate->location && !candidate->group &&
+            !g_hash_table_contains(agenda->followed, candidate) &&
             leaves_time_unexplained(agenda, candidate) &&
             verdict_on(agenda, candidate, NULL) == SAVING_ACQUITTED)
             follow_up(agenda, candidate);
+    }
+}
+
+void agenda_hurry(Agenda *agenda)
+{
+    const Hotspot *first =
+        agenda->report->hotspots->len ? agenda->report->hotspots->pdata[0] : NULL;
+
+    for (guint i = 0; first && i < agenda->series->len; i++) {
+        Series *series = agenda->series->pdata[i];
+        const Candidate *candidate = series->candidate;
+        bool leads = candidate->group
+                         ? candidate->group->hotspot == first
+                         : candidate->finding == hotspot_main_finding(agenda->report, first);
+
+        if (!candidate->location)
+            series->most_readings = MIN(series->most_readings, leads ? SERIES_LEAST_READINGS : 1);
     }
 }
 

@@ -9,14 +9,18 @@
 // A second copies about a gigabyte. A server's clients would notice that long a pause.
 #define PAUSE_LIMIT_NS NS_PER_S
 #define ATTACHED_PAUSE_LIMIT_NS (200 * NS_PER_MS)
-// A reading that waits for a calm core gets at most this part of all the time. Five findings take
+// A reading that waits for a calm core gets at most this part of all the time. Five hotspots take
 // some 30 readings, which then use a third of it.
 #define READING_PART (1.0 / 100)
+// Precision is counted in points of the run, so one that holds less than this needs less time.
+#define LARGE_SHARE 0.2
+// After this part of the time, results are no longer refined, and only what leads goes on.
+#define HURRY_PART (1.0 / 4)
 
 typedef struct {
     Agenda *agenda;
     Progress *progress;
-    uint64_t deadline_ns, reading_ns;
+    uint64_t deadline_ns, hurry_ns, reading_ns;
     uint64_t least_probe_ticks; // of all the replays so far
     ExperimentProblem failure;  // why snapshots could not be used
     const char *detail;
@@ -51,12 +55,18 @@ static void take_reading(Campaign *campaign, Series *series, LoadedSnapshot *loa
     uint64_t now_ns = clock_now_ns();
     uint64_t left_ns = campaign->deadline_ns - MIN(now_ns, campaign->deadline_ns);
 
+    if (now_ns >= campaign->hurry_ns)
+        agenda_hurry(campaign->agenda);
     if (series_is_done(series) || (!left_ns && series->readings->len))
         return;
     uint64_t part_ns = left_ns * 3 / 4 / agenda_readings_wanted(campaign->agenda);
+    double size = series->candidate->location || series->candidate->is_next_suspect
+                      ? 1
+                      : MIN(candidate_blame(series->candidate) / LARGE_SHARE, 1);
 
     show_progress(campaign, left_ns);
-    series_try(series, loaded, now_ns + MIN(part_ns, campaign->reading_ns));
+    series_try(series, loaded,
+               now_ns + MIN(part_ns, (uint64_t)(size * (double)campaign->reading_ns)));
 }
 
 static void use_snapshot(Campaign *campaign, const Snapshot *snapshot)
@@ -131,8 +141,11 @@ void prove_run(const SnapshotStore *snapshots, const ProveOptions *options, Prof
     }
     g_autoptr(Agenda) agenda = agenda_new(profile, report, options->leading, options->locations);
 
-    run_campaign((Campaign){ agenda, progress, clock_now_ns() + options->time_ns,
-                             (uint64_t)((double)options->time_ns * READING_PART),
-                             .least_probe_ticks = UINT64_MAX },
+    uint64_t start_ns = clock_now_ns();
+    double time_ns = (double)options->time_ns;
+
+    run_campaign((Campaign){ agenda, progress, start_ns + options->time_ns,
+                             start_ns + (uint64_t)(time_ns * HURRY_PART),
+                             (uint64_t)(time_ns * READING_PART), .least_probe_ticks = UINT64_MAX },
                  snapshots);
 }

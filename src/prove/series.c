@@ -1,18 +1,16 @@
 #include "prove/series.h"
 
-#include "analysis/explain/saving.h"
+#include "analysis/explain/verdict.h"
 
 #include <math.h>
 
-// Two snapshots that agree are enough. More than four narrow a range by less than reading_widen()
-// adds.
-#define LEAST_READINGS 2
+// More narrow a range by less than reading_widen() adds.
 #define MOST_READINGS 4
 // Snapshots that it may try for each reading, since some do not reach the instruction.
 #define TRIES_PER_READING 4
 // Precision is counted in points of the run, so a small finding needs less of it: one reading for
 // each so much of the run that it holds.
-#define SHARE_PER_READING 0.025
+#define SHARE_PER_READING 0.05
 // Beside one that is so many times larger, a finding gets only one reading.
 #define MINOR_FACTOR 7
 #define FEW_SAMPLES 20  // under a millisecond
@@ -21,12 +19,7 @@
 #define LEAST_PRESENCE 0.33
 // A range is narrow enough within this part of its upper end, or within so much of the run.
 #define PRECISE_PART 0.15
-#define PRECISE_SHARE 0.02
-// A range that starts near 0 and is wider than this says nothing.
-#define VAGUE_SHARE 0.05
-// A replay's pages lie elsewhere in physical memory, so they can conflict where the run's did not.
-#define MOST_MISS_FACTOR 2
-#define MISS_SLACK 0.02
+#define PRECISE_SHARE 0.04
 
 static unsigned readings_deserved(const Candidate *candidate)
 {
@@ -36,7 +29,7 @@ static unsigned readings_deserved(const Candidate *candidate)
 
     if (MINOR_FACTOR * share < ((const Finding *)candidate->report->findings->pdata[0])->share)
         return 1;
-    return (unsigned)CLAMP(ceil(share / SHARE_PER_READING), LEAST_READINGS, MOST_READINGS);
+    return (unsigned)CLAMP(ceil(share / SHARE_PER_READING), 1, MOST_READINGS);
 }
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy)
@@ -71,16 +64,23 @@ static Saving saving_of(const Series *series)
                                reference->share_error * part);
 }
 
-static double blame_of(const Series *series)
-{
-    return candidate_blame(series->candidate);
-}
-
-static double bar_of(const Series *series)
+static VerdictFacts facts_of(const Series *series, Saving saving)
 {
     const Candidate *candidate = series->candidate;
+    const Remedy *remedy = series->remedy;
 
-    return saving_bar(candidate->report, candidate->finding, candidate->site);
+    return (VerdictFacts){
+        .low = saving.low,
+        .high = saving.high,
+        .blame = candidate_blame(candidate),
+        .bar = verdict_bar(candidate->report, candidate->finding, candidate->site),
+        .miss_blame =
+            remedy_is_for_misses(remedy)
+                ? candidate_blame_around(candidate, remedy->causes) + series->freed_share / 2
+                : 1,
+        .partial = series->partial,
+        .real_fix = remedy->real_fix,
+    };
 }
 
 bool series_is_done(const Series *series)
@@ -89,23 +89,20 @@ bool series_is_done(const Series *series)
         series->tries >= TRIES_PER_READING * series->most_readings ||
         series->failures >= MOST_FAILURES + series->readings->len)
         return true;
-    if (series->readings->len < LEAST_READINGS)
+    if (series->readings->len < SERIES_LEAST_READINGS)
         return false;
     Saving saving = saving_of(series);
 
-    if (series->partial && (saving.low + saving.high) / 2 <= blame_of(series) / 3 &&
-        !series->remedy->real_fix)
-        return true;
-    return saving.high < bar_of(series) ||
+    return verdict_of(facts_of(series, saving)).is_final ||
            saving.high - saving.low <= fmax(PRECISE_PART * saving.high, PRECISE_SHARE);
 }
 
-static bool is_present(const Series *series, const LoadedSnapshot *loaded, uint64_t bias)
+static bool is_present(const Series *series, const Trial *trial)
 {
-    const ReferenceScope *reference = series->reference;
-    double error, share = loaded_share(loaded, reference->sites, bias, UINT64_MAX, &error);
+    double error,
+        share = loaded_share(trial->loaded, trial->scope, trial->bias, UINT64_MAX, &error);
 
-    return share > 0 && share >= LEAST_PRESENCE * reference->share;
+    return share > 0 && share >= LEAST_PRESENCE * series->reference->share;
 }
 
 static void note_problem(Series *series, ExperimentProblem problem)
@@ -147,7 +144,7 @@ static ExperimentProblem run_trial(const Series *series, const Trial *trial, Rea
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 {
     const Candidate *candidate = series->candidate;
-    Trial trial = { loaded, .scope = series->reference->sites, .deadline_ns = deadline_ns,
+    Trial trial = { loaded, .deadline_ns = deadline_ns,
                     .misses = remedy_is_for_misses(series->remedy) };
     Reading reading;
 
@@ -158,16 +155,25 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
             series->problem = PROBLEM_CUT_SHORT;
         return;
     }
-    if (!is_present(series, loaded, trial.bias)) {
+    g_autoptr(GHashTable) scope = trial.scope =
+        candidate_scope_in(candidate, series->reference, loaded->replay->snapshot, trial.bias);
+
+    if (!is_present(series, &trial)) {
         note_absence(series, loaded);
         return;
     }
     g_autoptr(Patch) patch = remedy_patch(series->remedy, candidate, trial.bias);
 
+    if (candidate->line) {
+        trial.work = (LineWork){ candidate->line, trial.bias,
+                                 hotspot_is_library_call(candidate->group->hotspot) };
+        trial.work_part = MIN(candidate_blame(candidate) / series->reference->share, 1);
+    }
     trial.patch = patch;
     trial.runtime_addr =
         profile_site(candidate->report->profile, candidate->site)->elf_addr + trial.bias;
-    loaded_sample_fully(loaded);
+    if (!series_advances(series))
+        loaded_sample_fully(loaded);
     ExperimentProblem problem = run_trial(series, &trial, &reading);
 
     if (!problem && reading.too_tight)
@@ -178,37 +184,15 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
         g_array_append_val(series->readings, reading);
 }
 
-// Huge pages are a real fix and no stand-in for one, so their gain is right however small. But it
-// must not acquit: under a hypervisor they may leave most page walks in place.
-static bool gains_little(const Series *series, Saving saving)
-{
-    return saving.high < bar_of(series) ||
-           (!series->remedy->real_fix && saving.low <= blame_of(series) / 3);
-}
-
-static ExperimentProblem doubt_about(const Series *series, Saving saving)
-{
-    double share = blame_of(series);
-
-    if (remedy_is_for_misses(series->remedy) && saving.low > 0 &&
-        (saving.low + saving.high) / 2 >
-            MOST_MISS_FACTOR * candidate_blame_around(series->candidate, series->remedy->causes) +
-                series->freed_share + MISS_SLACK)
-        return PROBLEM_EXTRA_MISSES;
-    if (saving.low < saving.high / 4 && saving.high - saving.low > fmax(share, VAGUE_SHARE))
-        return PROBLEM_NOISY;
-    if (series->partial && gains_little(series, saving))
-        return PROBLEM_PARTIAL;
-    return PROBLEM_NONE;
-}
-
 // A range that comes with a problem is never shown, but it keeps other variants from acquitting.
 static void add_readings(const Series *series, Experiment *result)
 {
     Saving saving = saving_of(series);
 
-    result->problem = doubt_about(series, saving);
-    if (result->problem && series->partial && (saving.low + saving.high) / 2 < bar_of(series))
+    Verdict verdict = verdict_of(facts_of(series, saving));
+
+    result->problem = verdict.problem;
+    if (verdict.drops_range)
         return;
     saving = reading_widen(saving);
     result->low = saving.low;

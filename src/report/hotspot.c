@@ -44,6 +44,7 @@ void hotspot_free(Hotspot *hotspot)
     g_array_unref(hotspot->callers);
     g_free(hotspot->explanation);
     g_free(hotspot->advice);
+    g_free(hotspot->verdict);
     g_free(hotspot);
 }
 

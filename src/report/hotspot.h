@@ -66,6 +66,9 @@ typedef struct {
     const struct TypeLayout *layout; // the struct whose new layout it advises, or NULL
     char *explanation;               // whole sentences
     char *advice;                    // a whole sentence, or NULL
+    // The largest that was measured, for its whole line or loop or else for its culprit; or NULL.
+    const Experiment *saving;
+    char *verdict; // as a Finding's
 } Hotspot;
 
 Hotspot *hotspot_new(HotspotKind kind, CodeLevel level);

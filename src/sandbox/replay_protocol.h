@@ -10,6 +10,7 @@
 #define REPLAY_MAX_POKES 131072
 #define REPLAY_MAX_DETOURS 512
 #define REPLAY_MAX_SAMPLES 16384
+#define REPLAY_MAX_STEPS 8192
 #define REPLAY_MAX_SPANS 8192
 #define REPLAY_BUFFER_BYTES (2u << 20)
 #define REPLAY_MAX_INPUTS 4
@@ -64,7 +65,7 @@ enum {
     RUN_DIGEST = 1,   // of memory and vector state at the end, without the access log's stores
     RUN_EVICT = 2,    // the access log's lines, from all caches, before the start
     RUN_CONTINUE = 4, // from where the last run ended, by way of a detour, with nothing rewound
-    RUN_STEP = 8, // its samples are all the instructions that it began; it ends if they overflow
+    RUN_STEP = 8,     // `sample_count` counts its `steps`, and it ends if they overflow
 };
 
 typedef struct {
@@ -113,7 +114,10 @@ typedef struct {
     ReplayRun runs[REPLAY_MAX_RUNS];
     ReplayPoke pokes[REPLAY_MAX_POKES];
     uint64_t samples[REPLAY_MAX_SAMPLES]; // values of rip
-    uint8_t buffer[REPLAY_BUFFER_BYTES];
+    union {
+        uint8_t buffer[REPLAY_BUFFER_BYTES];
+        StubRegisters steps[REPLAY_MAX_STEPS]; // before each instruction, until the next order
+    };
 } ReplayShared;
 
 _Static_assert(sizeof(ReplayShared) <= sizeof(uint64_t) * STUB_LOG_WORDS, "overlap");

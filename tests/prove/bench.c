@@ -54,6 +54,7 @@ static ExperimentProblem read_with(Method *method, VariantKind kind, const void 
         .loaded = bench.loaded, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
     };
 
+    trial.runtime_addr = range_insn(insns, (int)index)->runtime_addr;
     return method(&trial, reading);
 }
 

@@ -96,11 +96,30 @@ class Prove(RecorderCase):
                           if each["cause"] == "branch-miss")
             self.assertEqual(len(branch["experiments"]), variants, branch)
 
-    def test_changing_a_few_of_many_copies_does_not_acquit(self):
+    def assert_hotspot_saves(self, hotspot, variant, least):
+        if "The timings were too noisy." in hotspot["verdict"]:
+            self.skipTest("this host is too noisy")
+        self.assertRegex(hotspot["verdict"], f"^With {variant}")
+        self.assertGreater(hotspot["saving"]["high"], least, hotspot["verdict"])
+        self.assertIn(f"Measured: With {variant}", " ".join(self.unskid("report").stdout.split()))
+        self.assertIn(hotspot["verdict"], self.unskid("report", "--format", "html").stdout)
+
+    def test_a_line_of_cheap_instructions_is_tested_whole_and_not_acquitted_by_a_few(self):
         self.record(*PROVE, "--", self.compile("coin.c", "-DBUSY"))
-        nops = next(each for each in self.report()["findings"] if len(each["instructions"]) > 100)
+        report = self.report()
+        nops = next(each for each in report["findings"] if len(each["instructions"]) > 100)
         self.assertTrue(nops["experiments"])
         self.assertNotIn("Not worth fixing", nops["verdict"])
+        line = next(each for each in report["hotspots"]
+                    if each["line"] == nops["instructions"][0]["line"])
+        self.assert_hotspot_saves(line, "the work of this source line removed", line["share"] / 2)
+
+    def test_the_branches_of_one_loop_are_tested_together_once(self):
+        self.record(*PROVE, "--", self.compile("coin.c", "-DTWICE"))
+        variant = "this and the other branches in its loop predicted"
+        (both,) = [each for each in self.report()["hotspots"]
+                   if variant in (each["verdict"] or "")]
+        self.assert_hotspot_saves(both, variant, both["share"] / 2)
 
     def test_a_replay_survives_reading_the_clock(self):
         first = self.prove(*PROVE, flags=["-DCLOCKS"])["findings"][0]

@@ -81,13 +81,13 @@ static Reading reading_of_stretch(StretchTiming timing, double scope)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof timing);
 
-    return reading_of_stretches(g_array_append_val(all, timing), scope, 0);
+    return reading_of_stretches(g_array_append_val(all, timing), scope);
 }
 
 // The program takes 100 and its linear trace 40; the patch adds 10 to each.
 static void test_a_patch_is_no_part_of_the_time_that_a_linear_trace_saves(void)
 {
-    Reading reading = reading_of_stretch((StretchTiming){ 110, 50, 40, 40 }, 1);
+    Reading reading = reading_of_stretch((StretchTiming){ 110, 50, 40, 40, 0 }, 1);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.6, 1e-9);
     g_assert_cmpfloat_with_epsilon(reading.scope, 1, 1e-9);
@@ -96,7 +96,7 @@ static void test_a_patch_is_no_part_of_the_time_that_a_linear_trace_saves(void)
 // The linear trace saves 60, but the scope held only 30 and still holds 10.
 static void test_what_a_linear_trace_saves_outside_the_scope_is_not_counted(void)
 {
-    Reading reading = reading_of_stretch((StretchTiming){ 100, 40, 40, 10 }, 0.3);
+    Reading reading = reading_of_stretch((StretchTiming){ 100, 40, 40, 10, 0 }, 0.3);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.2, 1e-9);
     g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);

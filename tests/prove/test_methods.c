@@ -45,6 +45,34 @@ static void test_a_linear_trace_keeps_string_and_relative_operands(void)
                       1);
 }
 
+// The line is the changed instruction and all that follows it.
+static ExperimentProblem prune(const Trial *trial, Reading *reading)
+{
+    g_autoptr(GHashTable) line = g_hash_table_new(NULL, NULL);
+    Trial pruning = *trial;
+
+    for (uint64_t offset = 0; offset < FUNCTION_BYTES; offset++)
+        g_hash_table_add(line, GSIZE_TO_POINTER(trial->runtime_addr + offset));
+    pruning.work = (LineWork){ line, 0, true };
+    return trial_linear(&pruning, reading);
+}
+
+static void test_a_pruned_trace_ends_in_the_state_of_the_whole_one(void)
+{
+    const void *loops[] = {
+        LOOP("add rdx, rax\nimul rax, r15\nadd al, dl\nadc rsi, rax", ""),
+        LOOP("mov rcx, [rbx]\nmov [rbx], r15\nadd [rbx], rcx\nmov [rbx+1], dl\nadd rdx, [rbx]", ""),
+        LOOP("add rdx, rsi\nadd rsi, 1000\ncall 2f\njmp 3f\n2: push rdx\nadd rsi, [rsp+8]\npop "
+             "rdi\nret\n3:",
+             ""),
+        LOOP("paddq xmm0, xmm1\nmovq xmm1, r15\nmovq rax, xmm0\nmovups [rbx+r14], xmm1", ""),
+        LOOP("add rdx, [rbx]\nlea rdi, [rbx]\nmov eax, r15d\nmov ecx, 9\nrep stosb", ""),
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
+        g_assert_cmpint(try_with(prune, VARIANT_SAME, loops[i], 1), ==, PROBLEM_NONE);
+}
+
 static void test_code_that_never_repeats_gets_no_linear_trace(void)
 {
     assert_trace_ends(PROBLEM_UNREPEATABLE,
@@ -126,6 +154,8 @@ int main(int argc, char **argv)
                     test_a_linear_trace_takes_each_kind_of_branch);
     g_test_add_func("/method/a-linear-trace-keeps-string-and-relative-operands",
                     test_a_linear_trace_keeps_string_and_relative_operands);
+    g_test_add_func("/method/a-pruned-trace-ends-in-the-state-of-the-whole-one",
+                    test_a_pruned_trace_ends_in_the_state_of_the_whole_one);
     g_test_add_func("/method/code-that-never-repeats-gets-no-linear-trace",
                     test_code_that_never_repeats_gets_no_linear_trace);
     g_test_add_func("/method/a-linear-check-rewinds-only-its-own-writes",

@@ -1,7 +1,7 @@
 #include "analysis/explain/measured.h"
 
 #include "analysis/explain/explain.h"
-#include "analysis/explain/saving.h"
+#include "analysis/explain/verdict.h"
 #include "base/units.h"
 #include "flow/loops.h"
 #include "report/shares.h"
@@ -200,7 +200,7 @@ static void set_ranks(Report *report, const GArray *confirmed)
 
     for (guint i = 0; i < report->findings->len; i++) {
         Finding *finding = finding_at(report, i);
-        double bar = saving_bar(report, finding, finding_culprit(finding));
+        double bar = verdict_bar(report, finding, finding_culprit(finding));
 
         finding->weight = finding->acquitted ? MIN(finding->share, bar) : finding->share;
         if (is_confirmed(finding))

@@ -1,13 +1,9 @@
 #include "analysis/explain/saving.h"
 
+#include "analysis/explain/verdict.h"
 #include "base/units.h"
+#include "report/hotspot.h"
 
-// An instruction is acquitted if the most that any variant saves is under this part of the time
-// that it seemed to hold, within these bounds. The first is what experiments can resolve, and a
-// saving of the second is worth having however much more was expected.
-#define FAIR_PART (1.0 / 3)
-#define LEAST_BAR 0.005
-#define HIGHEST_BAR 0.05
 // The saving within a loop that takes so much would only repeat that of the run.
 #define MOST_OF_THE_RUN 0.9
 
@@ -49,46 +45,6 @@ static const Experiment *experiment_of(const Finding *finding, guint index)
     return finding->experiments->pdata[index];
 }
 
-double saving_bar(const Report *report, const Finding *finding, SiteId site)
-{
-    const Blamed *blamed = report_blamed(report, site);
-    double held = MAX(finding ? finding->share : 0, blamed ? blamed->raw_share : 0);
-
-    return CLAMP(FAIR_PART * held, LEAST_BAR, HIGHEST_BAR);
-}
-
-// Where the patch itself sets the pace, a timing rules no saving out.
-static bool may_reach(const Experiment *experiment, double bar)
-{
-    return experiment->high >= bar || experiment->problem == PROBLEM_TOO_TIGHT;
-}
-
-// The first of these that holds decides:
-//
-//     a result reaches the bar                           confirmed
-//     one without a result leaves room for such a saving unknown
-//     there is a result                                  acquitted
-//     there is none                                      unknown
-//
-// Of remedies that all failed, the last is the most widely applicable, so its reason says the most.
-SavingVerdict saving_judge(const GPtrArray *experiments, double bar, const Experiment **decisive)
-{
-    const Experiment *best = NULL, *vague = NULL, *last = NULL;
-    bool gains = false;
-
-    for (guint i = 0; i < experiments->len; i++) {
-        last = experiments->pdata[i];
-        if (last->problem && !vague && may_reach(last, bar))
-            vague = last;
-        if (!last->problem && (!best || last->low + last->high > best->low + best->high))
-            best = last;
-        gains |= !last->problem && may_reach(last, bar);
-    }
-    if (decisive)
-        *decisive = gains ? best : vague ?: best ?: last;
-    return gains ? SAVING_CONFIRMED : best && !vague ? SAVING_ACQUITTED : SAVING_UNKNOWN;
-}
-
 // As a part of `whole`.
 static void say_range(GString *text, const Experiment *experiment, double whole)
 {
@@ -103,20 +59,30 @@ static void say_range(GString *text, const Experiment *experiment, double whole)
         g_string_append_printf(text, "%s to %s", low.text, high.text);
 }
 
+static void say_saving(GString *text, const Experiment *result)
+{
+    g_string_append_printf(text, "With %s, the run would take ", experiment_variant(result));
+    say_range(text, result, 1);
+    g_string_append(text, " less CPU time");
+}
+
+static void say_saving_in_loop(GString *text, const Experiment *result)
+{
+    if (result->low > 0 && result->loop_share > 0 && result->loop_share < MOST_OF_THE_RUN) {
+        g_string_append(text, " (");
+        say_range(text, result, result->loop_share);
+        g_string_append(text, " of the time in its loop or function)");
+    }
+}
+
 static char *tell_saving(const Finding *finding)
 {
     const Experiment *best = finding->saving;
-    GString *text = g_string_new(finding->acquitted ? "Not worth fixing. With " : "With ");
+    GString *text = g_string_new(finding->acquitted ? "Not worth fixing. " : "");
 
-    g_string_append_printf(text, "%s, the run would take ", experiment_variant(best));
-    say_range(text, best, 1);
-    g_string_append(text, " less CPU time");
-    if (!finding->acquitted && best->low > 0 && best->loop_share > 0 &&
-        best->loop_share < MOST_OF_THE_RUN) {
-        g_string_append(text, " (");
-        say_range(text, best, best->loop_share);
-        g_string_append(text, " of the time in its loop or function)");
-    }
+    say_saving(text, best);
+    if (!finding->acquitted)
+        say_saving_in_loop(text, best);
     for (guint i = 0; i < finding->experiments->len; i++) {
         const Experiment *other = experiment_of(finding, i);
 
@@ -128,7 +94,7 @@ static char *tell_saving(const Finding *finding)
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
-static char *tell_problem(const Finding *finding, const Experiment *failed)
+static char *tell_problem(double share, const Experiment *failed)
 {
     GString *text = g_string_new("");
 
@@ -142,18 +108,18 @@ static char *tell_problem(const Finding *finding, const Experiment *failed)
     if (failed->problem == PROBLEM_KERNEL || failed->problem == PROBLEM_CONTENTION)
         g_string_append_printf(
             text, " The %s of the run that it holds is an upper bound on what a fix would save.",
-            units_percent(finding->share).text);
+            units_percent(share).text);
     return g_string_free(text, false);
 }
 
 static void conclude(const Report *report, Finding *finding)
 {
     const Experiment *decisive = NULL;
-    double bar = saving_bar(report, finding, experiment_of(finding, 0)->site);
-    SavingVerdict verdict = saving_judge(finding->experiments, bar, &decisive);
+    double bar = verdict_bar(report, finding, experiment_of(finding, 0)->site);
+    SavingVerdict verdict = verdict_of_all(finding->experiments, bar, &decisive);
 
     if (verdict == SAVING_UNKNOWN) {
-        finding->verdict = tell_problem(finding, decisive);
+        finding->verdict = tell_problem(finding->share, decisive);
         return;
     }
     finding->saving = decisive;
@@ -166,24 +132,85 @@ static void conclude(const Report *report, Finding *finding)
         finding->doubt = DOUBT_NONE;
 }
 
+static guint experiments_shown(const Report *report, const ReportOptions *options)
+{
+    bool is_whole_time = !options->thread && report->event != NO_ID &&
+                         profile_event(report->profile, report->event)->kind == EVENT_TIME;
+
+    return is_whole_time ? report->profile->experiments->len : 0;
+}
+
 void saving_attach(Report *report, const ReportOptions *options)
 {
-    const Profile *profile = report->profile;
+    for (guint i = 0; i < experiments_shown(report, options); i++) {
+        const Experiment *experiment = &g_array_index(report->profile->experiments, Experiment, i);
 
-    if (options->thread || report->event == NO_ID ||
-        profile_event(profile, report->event)->kind != EVENT_TIME)
-        return;
-    for (guint i = 0; i < profile->experiments->len; i++) {
-        const Experiment *experiment = &g_array_index(profile->experiments, Experiment, i);
-
-        add_experiment(finding_at(report, experiment->site)
-                           ?: add_blameless(report, experiment->site),
-                       experiment);
+        if (!remedy_is_for_hotspot(experiment->remedy))
+            add_experiment(finding_at(report, experiment->site)
+                               ?: add_blameless(report, experiment->site),
+                           experiment);
     }
     for (guint i = 0; i < report->findings->len; i++) {
         Finding *finding = report->findings->pdata[i];
 
         if (finding->experiments->len)
             conclude(report, finding);
+    }
+}
+
+// Experiments may have moved blame within it since it was chosen, so any of its culprits will do.
+static bool has_site(const Hotspot *hotspot, SiteId site)
+{
+    for (guint i = 0; i < hotspot->portions->len; i++) {
+        if (g_array_index(hotspot->portions, Portion, i).culprit == site)
+            return true;
+    }
+    return hotspot->level.site == site;
+}
+
+static bool saves_more(const Experiment *one, const Experiment *other)
+{
+    return !other || one->low + one->high > other->low + other->high;
+}
+
+static void add_to_hotspot(Hotspot *hotspot, const Experiment *experiment)
+{
+    if (experiment->problem) {
+        hotspot->verdict = hotspot->verdict ?: tell_problem(hotspot->share, experiment);
+        return;
+    }
+    g_autofree char *of_culprit = hotspot->verdict;
+    GString *text = g_string_new("");
+
+    say_saving(text, experiment);
+    say_saving_in_loop(text, experiment);
+    g_string_append_c(text, '.');
+    if (hotspot->saving)
+        g_string_append_printf(text, " For its culprit alone: %s", of_culprit);
+    hotspot->verdict = g_string_free(text, false);
+    if (saves_more(experiment, hotspot->saving))
+        hotspot->saving = experiment;
+}
+
+void saving_attach_to_hotspots(Report *report, const ReportOptions *options)
+{
+    for (guint i = 0; i < report->hotspots->len; i++) {
+        Hotspot *hotspot = report->hotspots->pdata[i];
+
+        if (hotspot_has_culprit(hotspot)) {
+            hotspot->saving = hotspot_main_finding(report, hotspot)->saving;
+            hotspot->verdict = g_strdup(hotspot_main_finding(report, hotspot)->verdict);
+        }
+    }
+    for (guint i = 0; i < experiments_shown(report, options); i++) {
+        const Experiment *experiment = &g_array_index(report->profile->experiments, Experiment, i);
+
+        for (guint n = 0; remedy_is_for_hotspot(experiment->remedy) && n < report->hotspots->len;
+             n++) {
+            if (has_site(report->hotspots->pdata[n], experiment->site)) {
+                add_to_hotspot(report->hotspots->pdata[n], experiment);
+                break;
+            }
+        }
     }
 }

@@ -93,7 +93,7 @@ static void add_function(const Candidate *candidate, Scope *scope, SiteId site)
 static void add_surroundings(const Candidate *candidate, Scope *scope, SiteId site)
 {
     const Profile *profile = candidate->report->profile;
-    LoopId loop = candidate->loops->of_site[site];
+    LoopId loop = candidate->group ? candidate->group->loop : candidate->loops->of_site[site];
 
     if (loop == NO_ID) {
         add_function(candidate, scope, site);
@@ -232,8 +232,7 @@ static void find_companions(Candidate *candidate)
     }
 }
 
-Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
-                         const char *location)
+static Candidate *candidate_at(const Report *report, const Loops *loops, SiteId site)
 {
     const Blamed *blamed = report_blamed(report, site);
     Candidate *candidate = g_new(Candidate, 1);
@@ -244,12 +243,28 @@ Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
         .site = site,
         .finding =
             blamed && blamed->finding != NO_ID ? report->findings->pdata[blamed->finding] : NULL,
-        .location = location,
+        .library_sites = g_array_new(false, false, sizeof(SiteId)),
         .companions = g_array_new(false, false, sizeof(SiteId)),
         .copies = g_array_new(false, false, sizeof(SiteId)),
     };
     profile_decode(report->profile, site, &candidate->insn);
     g_array_append_val(candidate->copies, site);
+    return candidate;
+}
+
+static void add_references(Candidate *candidate)
+{
+    candidate->around = reference_new(candidate, add_surroundings);
+    candidate->landing = reference_new(candidate, add_successors);
+    candidate->binary = reference_new(candidate, add_binary);
+}
+
+Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
+                         const char *location)
+{
+    Candidate *candidate = candidate_at(report, loops, site);
+
+    candidate->location = location;
     for (guint i = 0; candidate->finding && i < MIN(candidate->finding->culprits->len, MOST_COPIES);
          i++) {
         SiteId copy = g_array_index(candidate->finding->culprits, SiteShare, i).site;
@@ -257,15 +272,83 @@ Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
         if (copy != site && in_same_object(candidate, copy))
             g_array_append_val(candidate->copies, copy);
     }
-    candidate->around = reference_new(candidate, add_surroundings);
-    candidate->landing = reference_new(candidate, add_successors);
-    candidate->binary = reference_new(candidate, add_binary);
+    add_references(candidate);
     find_companions(candidate);
     return candidate;
 }
 
+// The line's time also lands in the functions that it calls, and in its copies elsewhere.
+static void add_hotspot_samples(Candidate *candidate)
+{
+    const Report *report = candidate->report;
+    const GArray *portions = candidate->group->hotspot->portions;
+    g_autofree bool *added = g_new0(bool, report->profile->sites->len);
+
+    for (guint i = 0; i < portions->len; i++) {
+        const Tally *tally = g_array_index(portions, Portion, i).tally;
+        SiteId site = tally->sample.site;
+
+        if (tally->sample.kind > SAMPLE_EXACT || added[site] ||
+            candidate_surrounds(candidate, site))
+            continue;
+        added[site] = true;
+        add_site(candidate, candidate->around.sites, site);
+        if (!in_same_object(candidate, site))
+            g_array_append_val(candidate->library_sites, site);
+    }
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+
+        if (tally->sample.kind <= SAMPLE_EXACT && added[tally->sample.site])
+            candidate->around.share += tally->weight / report->weight;
+    }
+}
+
+Candidate *candidate_of_group(const Report *report, const Loops *loops, Group *group)
+{
+    Candidate *candidate = candidate_at(report, loops, g_array_index(group->sites, SiteId, 0));
+
+    candidate->group = group;
+    candidate->finding = NULL;
+    add_references(candidate);
+    if (!group->is_line) {
+        g_array_append_vals(g_array_set_size(candidate->copies, 0), group->sites->data,
+                            group->sites->len);
+        return candidate;
+    }
+    candidate->line = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < group->sites->len; i++)
+        add_site(candidate, candidate->line, g_array_index(group->sites, SiteId, i));
+    add_hotspot_samples(candidate);
+    return candidate;
+}
+
+Scope *candidate_scope_in(const Candidate *candidate, const ReferenceScope *reference,
+                          const Snapshot *snapshot, uint64_t bias)
+{
+    const Profile *profile = candidate->report->profile;
+    Scope *scope = g_hash_table_new(NULL, NULL);
+    GHashTableIter sites;
+
+    g_hash_table_iter_init(&sites, reference->sites);
+    for (gpointer elf_addr; g_hash_table_iter_next(&sites, &elf_addr, NULL);)
+        g_hash_table_add(scope, elf_addr);
+    for (guint i = 0; i < candidate->library_sites->len; i++) {
+        SiteId site = g_array_index(candidate->library_sites, SiteId, i);
+        uint64_t own_bias;
+
+        if (loaded_locate(snapshot, profile, site, &own_bias))
+            g_hash_table_add(
+                scope, GSIZE_TO_POINTER(profile_site(profile, site)->elf_addr + own_bias - bias));
+    }
+    return scope;
+}
+
 void candidate_free(Candidate *candidate)
 {
+    g_clear_pointer(&candidate->group, group_free);
+    g_clear_pointer(&candidate->line, g_hash_table_unref);
+    g_array_unref(candidate->library_sites);
     g_array_unref(candidate->copies);
     g_array_unref(candidate->companions);
     g_hash_table_unref(candidate->around.sites);

@@ -1,8 +1,8 @@
-// An instruction that is to be tested, with all its copies.
+// An instruction that is to be tested, with all its copies or with the rest of its group.
 #pragma once
 
 #include "arch/x86/variant/patch.h"
-#include "flow/loops.h"
+#include "prove/plan/group.h"
 #include "prove/replay/loaded.h"
 #include "report/report.h"
 
@@ -18,6 +18,7 @@ typedef struct {
     SiteId site;
     Insn insn;              // all zeros if its code is unavailable
     const Finding *finding; // NULL if it has no blame
+    Group *group;           // NULL unless it stands for a hotspot
     const char *location;   // as given to --prove-at, else NULL
     bool is_next_suspect;   // it is tested because another was acquitted
     // SiteId: for a miss, the other accesses of its source line that a fix would change too.
@@ -26,23 +27,35 @@ typedef struct {
     ReferenceScope around;  // its innermost loop or else its function, and where its samples land
     ReferenceScope landing; // where the samples for its mispredictions would land
     ReferenceScope binary;  // all of its object
+    Scope *line;            // the sites of a group that is a line, else NULL
+    GArray *library_sites; // SiteId: where its samples land in other objects, which `around` counts
 } Candidate;
 
 Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
                          const char *location);
+// It takes the group over.
+Candidate *candidate_of_group(const Report *report, const Loops *loops, Group *group);
 void candidate_free(Candidate *candidate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Candidate, candidate_free)
 
 static inline Cause candidate_cause(const Candidate *candidate)
 {
+    if (candidate->group)
+        return candidate->group->hotspot->cause;
     return candidate->finding ? candidate->finding->cause : CAUSE_UNKNOWN;
 }
 
 static inline double candidate_blame(const Candidate *candidate)
 {
+    if (candidate->group)
+        return candidate->group->blame;
     return candidate->finding ? candidate->finding->share : 0;
 }
 
+// The reference's sites with those in libraries, wherever the snapshot has these. They too are
+// given as their address less `bias`. The caller frees it.
+Scope *candidate_scope_in(const Candidate *candidate, const ReferenceScope *reference,
+                          const Snapshot *snapshot, uint64_t bias);
 // Whether its experiments change that instruction too.
 bool candidate_covers(const Candidate *candidate, SiteId site);
 // Whether that instruction is in the code around it.

@@ -2,13 +2,15 @@
 
 #include "arch/x86/variant/stub_call.h"
 
-#define FOR(cause) (1u << CAUSE_##cause)
-#define MISSES (FOR(CACHE_MISS) | FOR(TLB_MISS))
-#define EXECUTION (FOR(LATENCY) | FOR(THROUGHPUT) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(DENORMAL))
-#define CALLING (FOR(THROUGHPUT) | FOR(FRONTEND) | FOR(BRANCH_MISS))
-#define CHAINS (FOR(LATENCY) | FOR(DIVIDE) | FOR(MICROCODE) | FOR(STORE_FORWARD) | MISSES)
+#define EXECUTION                                                                            \
+    (CAUSE_BIT(LATENCY) | CAUSE_BIT(THROUGHPUT) | CAUSE_BIT(DIVIDE) | CAUSE_BIT(MICROCODE) | \
+     CAUSE_BIT(DENORMAL))
+#define CALLING (CAUSE_BIT(THROUGHPUT) | CAUSE_BIT(FRONTEND) | CAUSE_BIT(BRANCH_MISS))
+#define CHAINS                                                                                  \
+    (CAUSE_BIT(LATENCY) | CAUSE_BIT(DIVIDE) | CAUSE_BIT(MICROCODE) | CAUSE_BIT(STORE_FORWARD) | \
+     MISS_CAUSES)
 // A linear trace is run again and again, so its data is in cache too.
-#define GONE_IF_LINEAR (FOR(BRANCH_MISS) | FOR(FRONTEND) | MISSES)
+#define GONE_IF_LINEAR (CAUSE_BIT(BRANCH_MISS) | CAUSE_BIT(FRONTEND) | MISS_CAUSES)
 // A branch with this part of the blame can be judged by the time of the code around it: the
 // other branches then add at most a third to its gain.
 #define DOMINANT 0.75
@@ -70,7 +72,7 @@ static bool stores(const Candidate *candidate)
 // twice.
 static bool computes(const Candidate *candidate)
 {
-    return !(1u << candidate_cause(candidate) & MISSES) &&
+    return !(1u << candidate_cause(candidate) & MISS_CAUSES) &&
            candidate->insn.meaning != MEANS_READ_CLOCK;
 }
 
@@ -188,45 +190,62 @@ static bool leads_the_stub_calls(const Candidate *candidate)
     return goes_through_stub(profile, candidate->site);
 }
 
+static bool is_line(const Candidate *candidate)
+{
+    return candidate->line;
+}
+
+static bool is_loop(const Candidate *candidate)
+{
+    return !candidate->line;
+}
+
 static const Remedy remedies[] = {
+    { REMEDY_LOOP_PREFETCHED, VARIANT_PREFETCH, MISS_CAUSES, .suits = is_loop },
+    { REMEDY_LOOP_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_loop,
+      .method = METHOD_TRAIN },
+    { REMEDY_WORK_REMOVED, VARIANT_SAME, ~0u, is_line, METHOD_LINEAR, .partial = true },
     { REMEDY_DIRECT_CALLS, VARIANT_SAME, CALLING, leads_the_stub_calls, METHOD_DIRECT_CALLS,
       .partial = true, .real_fix = true },
-    { REMEDY_HUGE_PAGES, VARIANT_SAME, FOR(TLB_MISS), has_address, METHOD_HUGE_PAGES,
+    { REMEDY_HUGE_PAGES, VARIANT_SAME, CAUSE_BIT(TLB_MISS), has_address, METHOD_HUGE_PAGES,
       .partial = true, .real_fix = true },
-    { REMEDY_LOAD_HITS, VARIANT_HIT, MISSES, is_lone_load, .general = true, .whole_line = true,
+    { REMEDY_LOAD_HITS, VARIANT_HIT, MISS_CAUSES, is_lone_load, .general = true, .whole_line = true,
       .partial = true },
-    { REMEDY_LINE_HITS, VARIANT_HIT, MISSES, has_companions, .extent = EXTENT_LINE,
+    { REMEDY_LINE_HITS, VARIANT_HIT, MISS_CAUSES, has_companions, .extent = EXTENT_LINE,
       .whole_line = true, .partial = true },
-    { REMEDY_LINE_PREFETCHED, VARIANT_PREFETCH, MISSES, has_companions, .extent = EXTENT_LINE },
-    { REMEDY_STORE_HITS, VARIANT_HIT, MISSES, stores, .general = true },
-    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISSES, is_lone_access, .general = true },
-    { REMEDY_EARLIER_PREFETCH, VARIANT_PREFETCH, MISSES, is_prefetch, .general = true,
+    { REMEDY_LINE_PREFETCHED, VARIANT_PREFETCH, MISS_CAUSES, has_companions,
+      .extent = EXTENT_LINE },
+    { REMEDY_STORE_HITS, VARIANT_HIT, MISS_CAUSES, stores, .general = true },
+    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISS_CAUSES, is_lone_access, .general = true },
+    { REMEDY_EARLIER_PREFETCH, VARIANT_PREFETCH, MISS_CAUSES, is_prefetch, .general = true,
       .partial = true },
-    { REMEDY_FORWARDED, VARIANT_HIT, FOR(STORE_FORWARD), .suits = loads_no_vector },
-    { REMEDY_IN_REGISTER, VARIANT_CHEAP, FOR(STORE_FORWARD), .suits = only_loads },
-    { REMEDY_UPDATE_CUT, VARIANT_HIT, FOR(STORE_FORWARD) | FOR(LATENCY), .suits = updates_memory },
-    { REMEDY_ALIGNED, VARIANT_HIT, FOR(SPLIT_ACCESS), .suits = always },
-    { REMEDY_UNLOCKED, VARIANT_UNLOCK, FOR(ATOMIC) | FOR(MICROCODE), always, .general = true },
+    { REMEDY_FORWARDED, VARIANT_HIT, CAUSE_BIT(STORE_FORWARD), .suits = loads_no_vector },
+    { REMEDY_IN_REGISTER, VARIANT_CHEAP, CAUSE_BIT(STORE_FORWARD), .suits = only_loads },
+    { REMEDY_UPDATE_CUT, VARIANT_HIT, CAUSE_BIT(STORE_FORWARD) | CAUSE_BIT(LATENCY),
+      .suits = updates_memory },
+    { REMEDY_ALIGNED, VARIANT_HIT, CAUSE_BIT(SPLIT_ACCESS), .suits = always },
+    { REMEDY_UNLOCKED, VARIANT_UNLOCK, CAUSE_BIT(ATOMIC) | CAUSE_BIT(MICROCODE), always,
+      .general = true },
     { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_slowly, .general = true },
     { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_quickly, .general = true, .partial = true },
     { REMEDY_REMOVED, VARIANT_SKIP, EXECUTION, always, .general = true },
     { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes, .general = true },
-    { REMEDY_CHAIN_CUT, VARIANT_CUT, FOR(LATENCY), .suits = leads_its_chain },
-    { REMEDY_CHAIN_CUT_ONCE, VARIANT_CUT, FOR(LATENCY), leads_an_unrolled_chain,
+    { REMEDY_CHAIN_CUT, VARIANT_CUT, CAUSE_BIT(LATENCY), .suits = leads_its_chain },
+    { REMEDY_CHAIN_CUT_ONCE, VARIANT_CUT, CAUSE_BIT(LATENCY), leads_an_unrolled_chain,
       .extent = EXTENT_ALONE },
     { REMEDY_NO_OVERLAP, VARIANT_COPY, EXECUTION, always, .partial = true },
-    { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_conditional, METHOD_TRAIN,
+    { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_conditional, METHOD_TRAIN,
       .general = true },
-    { REMEDY_JUMP_TRAINED, VARIANT_SAME, FOR(BRANCH_MISS), is_indirect, METHOD_TRAIN,
+    { REMEDY_JUMP_TRAINED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_indirect, METHOD_TRAIN,
       .general = true, .partial = true },
-    { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_conditional,
+    { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_dominant_conditional,
       METHOD_LINEAR, .partial = true },
-    { REMEDY_JUMP_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_indirect, METHOD_LINEAR,
-      .partial = true },
-    { REMEDY_RETURN_PREDICTED, VARIANT_SAME, FOR(BRANCH_MISS), is_dominant_return, METHOD_LINEAR,
-      .partial = true },
+    { REMEDY_JUMP_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_dominant_indirect,
+      METHOD_LINEAR, .partial = true },
+    { REMEDY_RETURN_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_dominant_return,
+      METHOD_LINEAR, .partial = true },
     // To move its copies as well would pack the baseline's code.
-    { REMEDY_CODE_PACKED, VARIANT_SAME, FOR(FRONTEND), dominates, METHOD_LINEAR,
+    { REMEDY_CODE_PACKED, VARIANT_SAME, CAUSE_BIT(FRONTEND), dominates, METHOD_LINEAR,
       .extent = EXTENT_ALONE, .partial = true },
 };
 
@@ -248,7 +267,8 @@ static bool is_wanted(const Remedy *remedy, const Candidate *candidate)
     bool any = remedy->general &&
                (candidate->location || candidate->is_next_suspect || cause == CAUSE_UNKNOWN);
 
-    return (any || remedy->causes & 1u << cause) && remedy->suits(candidate);
+    return remedy_is_for_hotspot(remedy->id) == !!candidate->group &&
+           (any || remedy->causes & 1u << cause) && remedy->suits(candidate);
 }
 
 ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen)
@@ -273,8 +293,8 @@ ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen)
     }
     if (chosen->len)
         return PROBLEM_NONE;
-    bool is_stub_call =
-        1u << candidate_cause(candidate) & CALLING && goes_through_stub(profile, candidate->site);
+    bool is_stub_call = !candidate->group && 1u << candidate_cause(candidate) & CALLING &&
+                        goes_through_stub(profile, candidate->site);
 
     return is_stub_call && worst == PATCH_UNSUITED ? PROBLEM_TESTED_WITH_OTHERS
                                                    : patch_problems[worst];
@@ -282,13 +302,13 @@ ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen)
 
 bool remedy_is_for_misses(const Remedy *remedy)
 {
-    return remedy->causes & MISSES;
+    return remedy->method != METHOD_LINEAR && remedy->causes & MISS_CAUSES;
 }
 
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate)
 {
-    return remedy->method == METHOD_TRAIN &&
-           candidate_part_of_blame(candidate, FOR(BRANCH_MISS), NULL) < DOMINANT;
+    return remedy->method == METHOD_TRAIN && !candidate->group &&
+           candidate_part_of_blame(candidate, CAUSE_BIT(BRANCH_MISS), NULL) < DOMINANT;
 }
 
 const ReferenceScope *remedy_reference(const Remedy *remedy, const Candidate *candidate)
@@ -302,11 +322,11 @@ double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
 {
     Scope *scope = remedy_is_by_landing(remedy, candidate) ? candidate->landing.sites : NULL;
 
-    if (remedy->method < METHOD_TRAIN)
+    if (remedy->method < METHOD_TRAIN || candidate->group)
         return 1;
     return remedy->method == METHOD_LINEAR
                ? part_of_linear_gain(candidate)
-               : candidate_part_of_blame(candidate, FOR(BRANCH_MISS), scope);
+               : candidate_part_of_blame(candidate, CAUSE_BIT(BRANCH_MISS), scope);
 }
 
 // Even a forwarded load waits for the value that is stored.
@@ -330,7 +350,7 @@ Patch *remedy_patch(const Remedy *remedy, const Candidate *candidate, uint64_t b
     Patch *patch = patch_new(remedy->kind);
 
     candidate_patch(candidate, remedy->extent, bias, patch);
-    if (remedy->causes == FOR(STORE_FORWARD))
+    if (remedy->causes == CAUSE_BIT(STORE_FORWARD))
         patch->awaited = stored_registers(candidate);
     if (remedy->whole_line)
         patch_add_same_line(patch);

@@ -8,10 +8,8 @@
 // For a run that has stopped at a changed instruction.
 static uint64_t accessed_addr(const Patch *patch, const StubRegisters *registers)
 {
-    const InsnMemory *memory = &patch_insn_at(patch, registers_pc(registers))->facts.memory;
-
-    return registers_get(registers, memory->base) +
-           registers_get(registers, memory->index) * memory->scale + (uint64_t)memory->displacement;
+    return registers_address(registers,
+                             &patch_insn_at(patch, registers_pc(registers))->facts.memory);
 }
 
 static bool suits_huge_pages(const Snapshot *snapshot, const MapsEntry *entry)

@@ -11,6 +11,8 @@
 #define LEAST_TIMED 8
 #define ENOUGH_TIMED 60
 #define LEAST_SAMPLES 20
+#define MOST_GROWTH 4         // of a trace over the last, which may have been unusually short
+#define MOST_UNTIMED 3        // beyond those that were timed; stepping one can take 40 ms
 #define PATIENT_STRETCHES 200 // that it waits for those, even past its deadline
 
 // Each cold copy runs nothing and then the stretch.
@@ -21,6 +23,7 @@ typedef struct {
     double trace_executions;
     GArray *timings, *calm_timings; // StretchTiming
     uint64_t executions;
+    unsigned untimed; // traces that were too long, or wrote too much
 } LinearTrial;
 
 static double fastest(const PatchRun *runs, size_t first)
@@ -41,15 +44,18 @@ static ExperimentProblem compare_with_trace(LinearTrial *linear, double cold_tic
     const Replay *replay = walk->trial->loaded->replay;
     bool cold_were_calm = replay->was_calm;
     LinearTiming timing = { 0 };
+
+    replay_reset(walk->trial->loaded->replay);
     ExperimentProblem problem =
         linear_trace_time(walk->trial, walk->installed, 0, (uint64_t)part, &timing);
 
-    if (problem)
-        return problem;
-    linear->trace_executions = part * sqrt(LINEAR_STEPS / MAX(timing.steps, 1));
+    linear->untimed += !timing.timed;
+    if (problem || linear->untimed > MOST_UNTIMED + linear->timings->len)
+        return problem ?: PROBLEM_NO_LINEAR_TRACE;
+    linear->trace_executions = part * MIN(LINEAR_STEPS / MAX(timing.steps, 1), MOST_GROWTH);
     if (timing.timed && timing.steps >= LINEAR_STEPS / 4) {
         StretchTiming stretch = { cold_ticks, scale * timing.patched, scale * timing.plain,
-                                  scale * timing.plain * timing.scope };
+                                  scale * timing.plain * timing.scope, scale * timing.pruned };
 
         g_array_append_val(linear->timings, stretch);
         if (cold_were_calm && replay->was_calm)
@@ -97,19 +103,21 @@ ExperimentProblem trial_linear(const Trial *trial, Reading *reading)
 {
     g_autoptr(GArray) timings = g_array_new(false, false, sizeof(StretchTiming));
     g_autoptr(GArray) calm = g_array_new(false, false, sizeof(StretchTiming));
-    LinearTrial linear = { walk_start(trial, STRETCH_NS), 8, timings, .calm_timings = calm };
+    LinearTrial linear = { walk_start(trial, STRETCH_NS), 1, timings, .calm_timings = calm };
     ExperimentProblem problem = PROBLEM_NONE;
 
     for (int taken = 0; !problem && !has_enough(&linear, taken); taken++)
         problem = walk_step(&linear.walk, study, &linear);
     walk_clear(&linear.walk);
-    if (!problem && !timings->len && linear.walk.stretches > WALK_WARM_UP_STRETCHES + TIMED_EVERY)
-        return PROBLEM_NO_LINEAR_TRACE;
     if (!has_least(&linear) || problem == PROBLEM_DIVERGED)
         return problem ?: PROBLEM_TOO_FEW;
     double scope_error, scope = walk_scope(&linear.walk, &scope_error);
 
-    *reading = reading_of_stretches(calm->len >= LEAST_TIMED ? calm : timings, scope, scope_error);
+    const GArray *chosen = calm->len >= LEAST_TIMED ? calm : timings;
+
+    *reading = trial->work.sites ? reading_of_pruning(chosen, scope, trial->work_part)
+                                 : reading_of_stretches(chosen, scope);
+    reading->scope_error = scope_error;
     reading->executions = linear.executions;
     return reading->scope > 0 ? PROBLEM_NONE : PROBLEM_TOO_FEW;
 }

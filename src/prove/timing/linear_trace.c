@@ -10,9 +10,9 @@
 #define LIMIT_NS (200 * NS_PER_MS)
 // Memory is rewound before each repeat, and more would push the linear trace out of the caches.
 #define MOST_REWIND_BYTES (UINT64_C(256) << 10)
-#define LINEAR_CAPACITY (UINT64_C(160) << 10)
+#define LINEAR_CAPACITY (UINT64_C(128) << 10)
 
-typedef enum { LINEAR_EMPTY, LINEAR_PATCHED, LINEAR_PLAIN, LINEAR_KINDS } LinearKind;
+typedef enum { LINEAR_EMPTY, LINEAR_PATCHED, LINEAR_PLAIN, LINEAR_PRUNED, LINEAR_KINDS } LinearKind;
 
 G_STATIC_ASSERT(INSTALLED_CODE_BYTES + LINEAR_KINDS * LINEAR_CAPACITY <= REPLAY_ARENA_CODE_BYTES);
 
@@ -39,26 +39,30 @@ static LinearStep patched_step(const InstalledPatch *installed, const PatchCopy 
     return step;
 }
 
-// The last instruction that began is the one that faulted.
-static GArray *steps_of(const InstalledPatch *installed, const PatchRun *stepped, LinearKind kind)
+// Fills in the LinearStep of each kind. The last instruction that began is the one that faulted.
+static void find_steps(const Trial *trial, const InstalledPatch *installed, const PatchRun *stepped,
+                       GArray *steps[LINEAR_KINDS])
 {
-    const uint64_t *begun =
-        installed->loaded->replay->shared->samples + stepped->outcome.first_sample;
     const PatchCopy *copy = installed->copies[stepped->copy];
-    GArray *steps = g_array_new(false, false, sizeof(LinearStep));
+    g_autoptr(GArray) states = g_array_new(false, false, sizeof(StubRegisters));
 
-    for (uint32_t i = 0; kind != LINEAR_EMPTY && i + 1 < stepped->outcome.sample_count; i++) {
-        uint64_t code_addr = begun[i];
+    for (LinearKind kind = 0; kind < LINEAR_PRUNED; kind++)
+        steps[kind] = g_array_new(false, false, sizeof(LinearStep));
+    for (uint32_t i = 0; i + 1 < MIN(stepped->outcome.sample_count, REPLAY_MAX_STEPS); i++) {
+        StubRegisters state = installed->loaded->replay->shared->steps[i];
+        LinearStep step = patched_step(installed, copy, registers_pc(&state));
 
-        if (kind == LINEAR_PLAIN && !patch_begins_insn(installed->patch, copy, code_addr))
-            continue;
-        LinearStep step = kind == LINEAR_PLAIN
-                              ? program_step(installed, patch_origin(copy, code_addr))
-                              : patched_step(installed, copy, code_addr);
-
-        g_array_append_val(steps, step);
+        g_array_append_val(steps[LINEAR_PATCHED], step);
+        if (patch_begins_insn(installed->patch, copy, registers_pc(&state))) {
+            step = program_step(installed, patch_origin(copy, registers_pc(&state)));
+            g_array_append_val(steps[LINEAR_PLAIN], step);
+            g_array_append_val(states, state);
+        }
     }
-    return steps;
+    g_array_append_val(states, stepped->outcome.registers);
+    steps[LINEAR_PRUNED] = trial->work.sites
+                               ? prune_steps(steps[LINEAR_PLAIN], states, &trial->work)
+                               : g_array_ref(steps[LINEAR_PLAIN]);
 }
 
 static double part_in_scope(const Trial *trial, const GArray *steps)
@@ -99,14 +103,14 @@ static bool install(const InstalledPatch *installed, const PatchRun *stepped, Li
 }
 
 static bool ends_alike(const InstalledPatch *installed, const ReplayRun *stepped,
-                       const ReplayRun *trace)
+                       const ReplayRun *trace, LinearKind kind)
 {
     StubRegisters expected = stepped->registers;
 
     registers_set_pc(&expected, 0);
     return trace->signal == SIGSEGV && trace->digest == stepped->digest &&
            registers_equal(trace->registers, expected,
-                           !variant_drops_flags(installed->patch->kind));
+                           kind != LINEAR_PRUNED && !variant_drops_flags(installed->patch->kind));
 }
 
 // The plain trace also shows that a variant computes what the program's own code does.
@@ -118,13 +122,14 @@ static ExperimentProblem time_traces(const InstalledPatch *installed, const Repl
     if (!replay_run(installed->loaded->replay, LINEAR_KINDS, runs))
         return PROBLEM_SANDBOX_FAILED;
     for (LinearKind kind = LINEAR_PATCHED; kind < LINEAR_KINDS; kind++) {
-        if (!ends_alike(installed, stepped, &runs[kind]))
+        if (!ends_alike(installed, stepped, &runs[kind], kind))
             return PROBLEM_DIVERGED;
     }
     double empty = (double)runs[LINEAR_EMPTY].linear_ticks;
 
     timing->plain = fmax((double)runs[LINEAR_PLAIN].linear_ticks - empty, 0);
     timing->patched = fmax((double)runs[LINEAR_PATCHED].linear_ticks - empty, 0);
+    timing->pruned = fmax((double)runs[LINEAR_PRUNED].linear_ticks - empty, 0);
     return PROBLEM_NONE;
 }
 
@@ -138,12 +143,15 @@ ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installe
     *timing = (LinearTiming){ stepped.outcome.sample_count,
                               .timed = stepped.complete &&
                                        stepped.outcome.rewind_bytes <= MOST_REWIND_BYTES };
-    for (LinearKind kind = 0; kind < LINEAR_KINDS && timing->timed; kind++) {
-        g_autoptr(GArray) steps = steps_of(installed, &stepped, kind);
+    if (!timing->timed)
+        return PROBLEM_NONE;
+    GArray *steps[LINEAR_KINDS];
 
-        timing->timed = install(installed, &stepped, kind, steps);
-        if (kind == LINEAR_PLAIN)
-            timing->scope = part_in_scope(trial, steps);
+    find_steps(trial, installed, &stepped, steps);
+    timing->scope = part_in_scope(trial, steps[LINEAR_PLAIN]);
+    for (LinearKind kind = 0; kind < LINEAR_KINDS; kind++) {
+        timing->timed = timing->timed && install(installed, &stepped, kind, steps[kind]);
+        g_array_unref(steps[kind]);
     }
     return timing->timed ? time_traces(installed, &stepped.outcome, timing) : PROBLEM_NONE;
 }

@@ -7,10 +7,10 @@
 #define LINEAR_STEPS 1200.0
 
 typedef struct {
-    unsigned steps;        // the instructions that ran, or as many as could be followed
-    bool timed;            // false if they were too many, included a system call or wrote too much
-    double plain, patched; // ticks of the time-stamp counter
-    double scope;          // the part of the program's instructions that is in the trial's scope
+    unsigned steps; // the instructions that ran, or as many as could be followed
+    bool timed;     // false if they were too many, included a system call or wrote too much
+    double plain, patched, pruned; // ticks of the time-stamp counter
+    double scope; // the part of the program's instructions that is in the trial's scope
 } LinearTiming;
 
 // Follows one of the installed patch's copies for so many executions. Says if and why

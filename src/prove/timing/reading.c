@@ -23,26 +23,60 @@ static double square(double value)
     return value * value;
 }
 
-// The patch's own work is no part of the program's time. Nor is a gain outside the scope counted.
-Reading reading_of_stretches(const GArray *timings, double scope, double scope_error)
+static StretchTiming sum_of(const GArray *timings)
 {
-    const StretchTiming *all = &g_array_index(timings, StretchTiming, 0), *end = all + timings->len;
-    double cold = 0, patched = 0, plain = 0, plain_in_scope = 0, scatter = 0;
+    StretchTiming sum = { 0 };
 
-    for (const StretchTiming *one = all; one < end; one++) {
-        cold += one->cold;
-        patched += one->patched;
-        plain += one->plain;
-        plain_in_scope += one->plain_in_scope;
+    for (guint i = 0; i < timings->len; i++) {
+        const StretchTiming *one = &g_array_index(timings, StretchTiming, i);
+
+        sum.cold += one->cold;
+        sum.patched += one->patched;
+        sum.plain += one->plain;
+        sum.plain_in_scope += one->plain_in_scope;
+        sum.pruned += one->pruned;
     }
-    for (const StretchTiming *one = all; one < end; one++)
-        scatter += square(one->patched - one->cold * patched / cold);
-    double overhead = CLAMP(patched - plain, 0, cold * scope / 2), whole = cold - overhead;
-    double in_scope = cold * scope - overhead;
-    double gain = fmin(cold - patched, in_scope - plain_in_scope) / whole;
+    return sum;
+}
 
-    return (Reading){ gain, sqrt(scatter) / whole, gain, in_scope / whole,
-                      .scope_error = scope_error };
+// The patch's own work is no part of the program's time.
+static double overhead_of(StretchTiming sum, double scope)
+{
+    return CLAMP(sum.patched - sum.plain, 0, sum.cold * scope / 2);
+}
+
+// A gain outside the scope is not counted.
+Reading reading_of_stretches(const GArray *timings, double scope)
+{
+    StretchTiming sum = sum_of(timings);
+    double whole = sum.cold - overhead_of(sum, scope), scatter = 0;
+    double in_scope = sum.cold * scope - overhead_of(sum, scope);
+    double gain = fmin(sum.cold - sum.patched, in_scope - sum.plain_in_scope) / whole;
+
+    for (guint i = 0; i < timings->len; i++) {
+        const StretchTiming *one = &g_array_index(timings, StretchTiming, i);
+
+        scatter += square(one->patched - one->cold * sum.patched / sum.cold);
+    }
+    return (Reading){ gain, sqrt(scatter) / whole, gain, .scope = in_scope / whole };
+}
+
+// A linear trace can be slower than the loop that it unrolls, and then only its ratios count.
+Reading reading_of_pruning(const GArray *timings, double scope, double work_part)
+{
+    StretchTiming sum = sum_of(timings);
+    double whole = sum.cold - overhead_of(sum, scope), scatter = 0;
+    double in_scope = sum.cold * scope - overhead_of(sum, scope), unrolled = fmax(whole, sum.plain);
+    double stalls = fmax(fmin(in_scope - sum.plain_in_scope, whole - sum.plain), 0);
+    double gain = (sum.plain - sum.pruned) / unrolled + work_part * stalls / whole;
+
+    for (guint i = 0; i < timings->len; i++) {
+        const StretchTiming *one = &g_array_index(timings, StretchTiming, i);
+
+        scatter +=
+            square(one->plain - one->pruned - one->cold * (sum.plain - sum.pruned) / sum.cold);
+    }
+    return (Reading){ gain, sqrt(scatter) / unrolled, gain, .scope = in_scope / whole };
 }
 
 static int ascending(const void *a, const void *b)

@@ -27,6 +27,7 @@ typedef struct {
     double cold;           // patched code that meets it for the first time
     double patched, plain; // its linear trace, with the patch's own instructions and without
     double plain_in_scope;
+    double pruned; // the plain trace without a line's work
 } StretchTiming;
 
 #define MOST_CHECKS 16
@@ -44,7 +45,10 @@ typedef struct {
 bool reading_heed_checks(Reading *reading, double baseline, LinearChecks checks);
 // `timings` holds one StretchTiming or more, and `scope` is the part of the cold copies' time spent
 // there.
-Reading reading_of_stretches(const GArray *timings, double scope, double scope_error);
+Reading reading_of_stretches(const GArray *timings, double scope);
+// The same for pruned traces. Of the stalls in the scope, which no linear trace has, the work is
+// taken to cause `work_part`.
+Reading reading_of_pruning(const GArray *timings, double scope, double work_part);
 // `readings` holds one Reading or more. The result spans two standard errors either way.
 Saving reading_extrapolate(const GArray *readings, double run_scope, double run_scope_error);
 // Adds the error that comes from a variant not being the real fix.

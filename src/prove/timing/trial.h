@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "prove/replay/installed.h"
 #include "prove/timing/crossover.h"
+#include "prove/timing/prune.h"
 #include "prove/timing/reading.h"
 
 // A timed replay lasts so long: some 100,000 executions of an instruction that takes 100 ns.
@@ -19,6 +20,8 @@ typedef struct {
     uint64_t deadline_ns;  // it takes a few more runs than fit if it must
     bool misses;           // the variant is against cache misses, so the caches' state matters
     uint64_t runtime_addr; // of the candidate
+    LineWork work;         // that a linear trace leaves out, if it has sites
+    double work_part;      // its part of the blame in the scope
 } Trial;
 
 // Each returns PROBLEM_NONE, or else why there is no reading.
@@ -37,7 +40,8 @@ ExperimentProblem trial_direct_calls(const Trial *trial, Reading *reading);
 // scope is counted. This and the next leave the loaded snapshot further on in the program.
 ExperimentProblem trial_training(const Trial *trial, bool by_landing, Reading *reading);
 // Likewise, but such a copy is compared with the stretch's linear trace. That takes away the cost
-// of all mispredictions and of fetching code; only what is spent in the scope is counted.
+// of all mispredictions and of fetching code; only what is spent in the scope is counted. With
+// `work`, the gain is that of pruning the trace.
 ExperimentProblem trial_linear(const Trial *trial, Reading *reading);
 
 // For the methods themselves.

@@ -33,6 +33,13 @@ static inline uint64_t registers_get(const StubRegisters *registers, unsigned nu
     return value;
 }
 
+// Of a memory operand, apart from what the program counter or the thread pointer adds.
+static inline uint64_t registers_address(const StubRegisters *registers, const InsnMemory *memory)
+{
+    return registers_get(registers, memory->base) +
+           registers_get(registers, memory->index) * memory->scale + (uint64_t)memory->displacement;
+}
+
 static inline void registers_set(StubRegisters *registers, unsigned number, uint64_t value)
 {
     memcpy((uint64_t *)registers + number, &value, sizeof value);

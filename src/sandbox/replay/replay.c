@@ -63,14 +63,15 @@ void replay_write(Replay *replay, uint64_t runtime_addr, const uint8_t *bytes, s
     give_order(replay, REPLAY_WRITE, runtime_addr, size);
 }
 
-// Code that the program could rewrite stays read-only, so that a patch cannot be rewound or lost.
+// A page that is written stops being executable, so a replay ends in code that it has rewritten. A
+// heap that merely allows execution, as Boehm's collector's does, is ordinary data.
 static void seal(Replay *replay, const MapsEntry *entry, uint64_t start, uint64_t end)
 {
     ReplayShared *shared = replay->shared;
     uint32_t count = shared->span_count;
 
     protect(replay, start, end, entry->prot & ~PROT_WRITE);
-    if ((entry->prot & (PROT_WRITE | PROT_EXEC)) != PROT_WRITE || count >= REPLAY_MAX_SPANS)
+    if (!(entry->prot & PROT_WRITE) || count >= REPLAY_MAX_SPANS)
         return;
     shared->spans[count] =
         (ReplaySpan){ start, end, entry->huge_pages ? REPLAY_HUGE_PAGE_BYTES : STUB_PAGE_SIZE };

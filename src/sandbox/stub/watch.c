@@ -154,12 +154,10 @@ static bool is_next_round(const greg_t *saved)
 
 static void on_step(const siginfo_t *info, greg_t *saved)
 {
-    uint64_t *samples = STUB_REPLAY_SHARED->samples, rip = (uint64_t)saved[REG_RIP];
-
-    if (is_next_round(saved) || is_in_stub(rip))
+    if (is_next_round(saved) || is_in_stub((uint64_t)saved[REG_RIP]))
         return;
-    if (state.sample_count < REPLAY_MAX_SAMPLES)
-        samples[state.sample_count++] = rip;
+    if (state.sample_count < REPLAY_MAX_STEPS)
+        STUB_REPLAY_SHARED->steps[state.sample_count++] = registers_of(saved);
     else
         end_run(SIGALRM, info, saved, state.run->limit_ns);
 }

@@ -54,6 +54,8 @@ static json_object *card_json(HtmlData *data, const Hotspot *hotspot)
     json_put(json, "layout", json_text(hotspot->layout ? hotspot->layout->name : NULL));
     json_put(json, "explanation", json_text(hotspot->explanation));
     json_put(json, "advice", json_text(hotspot->advice));
+    json_put(json, "saving", html_saving(hotspot->saving));
+    json_put(json, "verdict", json_text(hotspot->verdict));
     return json;
 }
 

@@ -103,6 +103,8 @@ static json_object *hotspot_json(const View *view, const Hotspot *hotspot)
                                                     : NULL));
     json_put(json, "explanation", json_text(hotspot->explanation));
     json_put(json, "advice", json_text(hotspot->advice));
+    json_put(json, "saving", json_saving(hotspot->saving));
+    json_put(json, "verdict", json_text(hotspot->verdict));
     return json;
 }
 

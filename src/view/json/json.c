@@ -90,20 +90,6 @@ static json_object *related_json(const View *view, const GArray *all)
     return list;
 }
 
-static json_object *saving_json(const Experiment *experiment)
-{
-    json_object *json = json_object_new_object();
-
-    json_put(json, "low", json_number(experiment->low));
-    json_put(json, "high", json_number(experiment->high));
-    json_put(json, "variant", json_text(experiment_variant(experiment)));
-    json_put(json, "loop_share",
-             experiment->loop_share > 0 ? json_number(experiment->loop_share) : NULL);
-    json_put(json, "windows", json_count(experiment->windows));
-    json_put(json, "executions", json_count(experiment->executions));
-    return json;
-}
-
 static json_object *experiments_json(const View *view, const GPtrArray *all)
 {
     json_object *list = json_object_new_array();
@@ -114,7 +100,7 @@ static json_object *experiments_json(const View *view, const GPtrArray *all)
 
         json_put(json, "location", json_text(experiment->location));
         json_put(json, "variant", json_text(experiment_variant(experiment)));
-        json_put(json, "saving", experiment->problem ? NULL : saving_json(experiment));
+        json_put(json, "saving", experiment->problem ? NULL : json_saving(experiment));
         json_put(json, "reason", json_text(experiment_reason(experiment)));
         json_object_array_add(list, json);
     }
@@ -160,7 +146,7 @@ static json_object *finding_json(const View *view, const Finding *finding)
     json_put(json, "false_sharing", layout_sharing_json(view->profile, finding));
     json_put(json, "explanation", json_text(finding->explanation));
     json_put(json, "advice", json_text(finding->advice));
-    json_put(json, "saving", finding->saving ? saving_json(finding->saving) : NULL);
+    json_put(json, "saving", json_saving(finding->saving));
     json_put(json, "acquitted",
              finding->saving ? json_object_new_boolean(finding->acquitted) : NULL);
     json_put(json, "verdict", json_text(finding->verdict));

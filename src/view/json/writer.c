@@ -145,3 +145,19 @@ json_object *json_causes(const double shares[CAUSE_COUNT])
             json_put(json, cause_id(cause), json_number(shares[cause]));
     return json;
 }
+
+json_object *json_saving(const Experiment *experiment)
+{
+    if (!experiment)
+        return NULL;
+    json_object *json = json_object_new_object();
+
+    json_put(json, "low", json_number(experiment->low));
+    json_put(json, "high", json_number(experiment->high));
+    json_put(json, "variant", json_text(experiment_variant(experiment)));
+    json_put(json, "loop_share",
+             experiment->loop_share > 0 ? json_number(experiment->loop_share) : NULL);
+    json_put(json, "windows", json_count(experiment->windows));
+    json_put(json, "executions", json_count(experiment->executions));
+    return json;
+}

@@ -39,3 +39,4 @@ json_object *json_site(const Profile *profile, SiteId site);
 json_object *json_put_place(json_object *json, Place place);
 // An object from the id of each cause that has a share to that share.
 json_object *json_causes(const double shares[CAUSE_COUNT]);
+json_object *json_saving(const Experiment *experiment); // null for NULL

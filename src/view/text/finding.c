@@ -279,7 +279,7 @@ void text_add_labelled(Page *page, Style style, const char *label, const char *t
     page_paragraph(page, PROSE_COLUMN, "%s", text);
 }
 
-void text_add_counts_and_verdict(Page *page, const View *view, const Finding *finding)
+void text_add_counts(Page *page, const View *view, const Finding *finding)
 {
     g_autofree char *counts = counts_describe_finding(view->report, finding);
     g_autofree char *allocation = view_allocation_words(view, finding);
@@ -288,8 +288,11 @@ void text_add_counts_and_verdict(Page *page, const View *view, const Finding *fi
         page_paragraph(page, PROSE_COLUMN, "%s", allocation);
     if (counts)
         page_paragraph(page, PROSE_COLUMN, "%s", counts);
-    text_add_labelled(page, STYLE_STRONG, finding->saving ? "Measured" : "Not measured",
-                      finding->verdict);
+}
+
+void text_add_verdict(Page *page, const Experiment *saving, const char *verdict)
+{
+    text_add_labelled(page, STYLE_STRONG, saving ? "Measured" : "Not measured", verdict);
 }
 
 void text_add_finding(Page *page, const View *view, guint index, const char *kind)
@@ -309,6 +312,7 @@ void text_add_finding(Page *page, const View *view, guint index, const char *kin
     add_inlining(page, view, culprit);
     add_callers(page, view, finding->callers);
     page_paragraph(page, PROSE_COLUMN, "%s", finding->explanation);
-    text_add_counts_and_verdict(page, view, finding);
+    text_add_counts(page, view, finding);
+    text_add_verdict(page, finding->saving, finding->verdict);
     text_add_labelled(page, STYLE_GOOD, "Try", finding->advice);
 }

@@ -123,7 +123,8 @@ static void add_in_full(Page *page, const View *view, guint index)
     add_callers(page, view, hotspot);
     page_paragraph(page, PROSE_COLUMN, "%s", hotspot->explanation);
     if (hotspot_has_culprit(hotspot))
-        text_add_counts_and_verdict(page, view, hotspot_main_finding(view->report, hotspot));
+        text_add_counts(page, view, hotspot_main_finding(view->report, hotspot));
+    text_add_verdict(page, hotspot->saving, hotspot->verdict);
     text_add_labelled(page, STYLE_GOOD, "Try", hotspot->advice);
     if (hotspot->layout)
         page_paragraph(page, PROSE_COLUMN,
@@ -176,7 +177,7 @@ static bool is_shown_in_full(const View *view, const Hotspot *hotspot, guint pos
 {
     if (view->options.top || !position)
         return true;
-    if (hotspot_has_culprit(hotspot) && hotspot_main_finding(view->report, hotspot)->verdict)
+    if (hotspot->verdict)
         return true;
     return position < MOST_IN_FULL && (view->options.function || hotspot->share >= LEAST_IN_FULL);
 }

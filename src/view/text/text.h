@@ -36,7 +36,8 @@ void text_add_aside(Page *page, const char *lead, const char *text);
 char *text_code_of(const View *view, SiteId site);
 // The culprit, the instructions where its samples land, and the related ones.
 void text_add_culprit(Page *page, const View *view, const Finding *finding);
-void text_add_counts_and_verdict(Page *page, const View *view, const Finding *finding);
+void text_add_counts(Page *page, const View *view, const Finding *finding);
+void text_add_verdict(Page *page, const Experiment *saving, const char *verdict);
 // "Try: ...". Adds nothing if `text` is NULL.
 void text_add_labelled(Page *page, Style style, const char *label, const char *text);
 

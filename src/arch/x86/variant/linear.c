@@ -3,6 +3,15 @@
 #include "arch/x86/translate/relocate.h"
 #include "arch/x86/variant/site.h"
 
+LinearStep linear_step_setting(unsigned reg, uint64_t value)
+{
+    LinearStep step = { 0 };
+
+    emit_set_register(&(Emitter){ .bytes = step.bytes, .capacity = sizeof step.bytes },
+                      ZYDIS_REGISTER_RAX + reg - INSN_REG_GPR, value);
+    return step;
+}
+
 static void write_step(Emitter *emitter, const LinearStep *step)
 {
     BlockInsn insn;

@@ -12,6 +12,9 @@ typedef struct {
     uint8_t bytes[INSN_MAX_BYTES];
 } LinearStep;
 
+// A step that only gives a general register a value.
+LinearStep linear_step_setting(unsigned reg, uint64_t value);
+
 // Bytes that stand for any jump, as its target does not matter.
 #define LINEAR_ANY_JUMP \
     {                   \

@@ -92,12 +92,22 @@ function makeInlining({ ownCall, inlinedInto }) {
 }
 
 /**
- * @param {FindingCard} card
+ * @param {Entry} entry
+ * @returns {boolean} A hotspot is not, if changing its whole line or loop saves more than its culprit.
+ */
+function isAcquitted(entry) {
+  const card = findingCardOf(entry);
+  return !!card?.acquitted && (!entry.hotspot || entry.hotspot.saving?.high === card.saving?.high);
+}
+
+/**
+ * @param {Entry} entry
  * @returns {string} Empty if nothing was measured.
  */
-function savingWords({ saving, acquitted }) {
+function savingWordsOf(entry) {
+  const saving = (entry.hotspot ?? entry.card)?.saving;
   if (!saving) return "";
-  if (acquitted) return "acquitted";
+  if (isAcquitted(entry)) return "acquitted";
   const [low, high] = [percent(saving.low), percent(saving.high)];
   if (!saving.low) return `saves \u2264${high}`;
   return low === high ? `saves ${high}` : `saves ${low.slice(0, -1)}\u2013${high}`;
@@ -115,7 +125,7 @@ function makeBadges(entry) {
   return [
     evidence && badge,
     (entry.hotspot ?? card)?.confidence === "low" && make("span.badge", "unsure"),
-    card?.saving && make(card.acquitted ? "span.badge" : "span.badge.saving", savingWords(card)),
+    savingWordsOf(entry) && make(isAcquitted(entry) ? "span.badge" : "span.badge.saving", savingWordsOf(entry)),
   ];
 }
 
@@ -129,7 +139,7 @@ function makeLabelled(label, sentences) {
 }
 
 /**
- * @param {FindingCard} card
+ * @param {Pick<FindingCard, "counts" | "saving" | "verdict">} card
  * @returns {Child[]}
  */
 function makeCountsAndVerdict({ allocation, counts, saving, verdict }) {

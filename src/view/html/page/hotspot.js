@@ -52,14 +52,14 @@ function makeHotspotMentions(entry, { parts, callers, lockLines }) {
  */
 function makeHotspotColumns(entry) {
   const { hotspot, detail, number } = entry;
-  const card = findingCardOf(entry);
+  const counts = findingCardOf(entry)?.counts ?? null;
   const source = detail && make("code.source", detail);
   if (!hotspot) {
     const hint = `This page explains only the larger hotspots. --top ${number} includes this one.`;
     return [make("div.prose", source, make("p.faint", hint))];
   }
   return [
-    make("div.prose", source, make("p", hotspot.explanation), ...(card ? makeCountsAndVerdict(card) : [])),
+    make("div.prose", source, make("p", hotspot.explanation), ...makeCountsAndVerdict({ ...hotspot, counts })),
     make("div.prose", makeHotspotMentions(entry, hotspot), makeLabelled("Try", hotspot.advice), hotspot.layout && makeLayoutButton(hotspot.layout)),
   ];
 }

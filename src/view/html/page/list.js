@@ -9,12 +9,11 @@ const ITEMS_AT_ONCE = 200;
  */
 function itemWords(entry) {
   const { name, detail, raw, number } = entry;
-  const card = findingCardOf(entry);
   const cause = mainCauseOf(entry);
   const causeTitle = cause === undefined ? "" : report.causes[cause].title;
   if (number) {
     const title = (!isNarrowed() && entry.title) || causeTitle;
-    return { title, aside: `${card ? savingWords(card) : ""} #${number}`, detail: name };
+    return { title, aside: `${savingWordsOf(entry)} #${number}`, detail: name };
   }
   return {
     title: name,

@@ -73,6 +73,8 @@
  * @property {Caller[]} lockLines Where a contended lock is taken or released.
  * @property {string} explanation
  * @property {?string} advice
+ * @property {?{low: number, high: number}} saving For its whole line or loop, or else its culprit.
+ * @property {?string} verdict
  */
 
 /**
