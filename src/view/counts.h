@@ -22,7 +22,7 @@ char *counts_ledger_label(const View *view, const LedgerRow *row);
 char *counts_touched_label(const Touched *touched);
 
 // A time or a ratio, with as many decimals as its size deserves.
-Quantity counts_figure(double value);
+Quantity counts_figure(double number);
 // "5.2 ns (19 cycles)", or empty if unknown.
 typedef struct {
     char text[64];

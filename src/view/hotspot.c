@@ -94,13 +94,13 @@ static int by_share(const void *a, const void *b)
 char *view_cause_overview(const View *view)
 {
     GroupShare groups[GROUP_COUNT] = {
-        [CORE] = { "running instructions" },
-        [MEMORY] = { "waiting for memory" },
-        [KERNEL] = { "in the kernel" },
-        [BRANCHES] = { "mispredicted branches" },
-        [SHARING] = { "locks and shared cache lines" },
-        [FETCH] = { "fetching instructions" },
-        [UNEXPLAINED] = { "cause unknown" },
+        [CORE] = { "running instructions", 0 },
+        [MEMORY] = { "waiting for memory", 0 },
+        [KERNEL] = { "in the kernel", 0 },
+        [BRANCHES] = { "mispredicted branches", 0 },
+        [SHARING] = { "locks and shared cache lines", 0 },
+        [FETCH] = { "fetching instructions", 0 },
+        [UNEXPLAINED] = { "cause unknown", 0 },
     };
     GString *text = g_string_new(NULL);
 

@@ -144,7 +144,7 @@ static void store_at_once(ColdLines lines)
 static double cold_line_cycles(const Machine *machine, const char *arena, ColdProbe *probe,
                                ColdLines lines)
 {
-    size_t filler_bytes = (size_t)MIN(machine->l2_bytes, PROBE_ARENA_BYTES / 2);
+    size_t filler_bytes = MIN((size_t)machine->l2_bytes, PROBE_ARENA_BYTES / 2);
     double least_ns = INFINITY;
 
     for (int i = 0; i < TRIES; i++) {
