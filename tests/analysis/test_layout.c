@@ -380,6 +380,17 @@ static void test_false_sharing_names_both_fields_and_both_threads(void)
     assert_has(hotspot->advice, "Start a new cache line at consumed in item, with alignas(64)");
 }
 
+// An iteration takes a few nanoseconds if the threads never meet, and many times that if they do.
+static void test_no_gain_is_predicted_for_a_loop_that_really_ran_fast(void)
+{
+    Scene *fast = count_in_two_threads(16, 0), *slow = count_in_two_threads(16, 0);
+
+    g_array_append_vals(fast->profile->paces, &(Pace){ .per_ns = -1 / 5.0 }, 1);
+    g_array_append_vals(slow->profile->paces, &(Pace){ .per_ns = -1 / 25.0 }, 1);
+    g_assert_cmpstr(gaining_plans(layout_of(fast)), ==, "");
+    assert_has(gaining_plans(layout_of(slow)), "pad:");
+}
+
 static void test_neighbouring_objects_get_a_line_each(void)
 {
     Scene *scene = count_in_two_threads(0, 24);
@@ -417,6 +428,8 @@ int main(int argc, char **argv)
                     test_a_base_bit_fields_and_a_flexible_array_keep_their_places);
     g_test_add_func("/layout/no-windows", test_without_windows_there_is_blame_but_no_plan);
     g_test_add_func("/layout/false-sharing", test_false_sharing_names_both_fields_and_both_threads);
+    g_test_add_func("/layout/real-speed",
+                    test_no_gain_is_predicted_for_a_loop_that_really_ran_fast);
     g_test_add_func("/layout/neighbours", test_neighbouring_objects_get_a_line_each);
     g_test_add_func("/layout/true-sharing",
                     test_padding_is_not_advised_for_a_field_that_both_threads_write);

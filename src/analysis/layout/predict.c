@@ -7,6 +7,8 @@
 #include "model/path.h"
 #include "model/simulator.h"
 
+#include <math.h>
+
 // An empty pipeline waits for its first misses one after another, so these steps do not count.
 enum { LEAD_IN_STEPS = 512 };
 
@@ -121,6 +123,32 @@ static GArray *regions_after(const Study *study)
     return regions;
 }
 
+// The real time of the struct's loops over the model's, if most of its blame is in loops whose
+// speed was measured; otherwise 1.
+static double slowness_of(const Study *study)
+{
+    double known = 0, sum = 0;
+
+    for (guint i = 0; i < study->uses->len; i++) {
+        SiteId site = g_array_index(study->uses, SiteUse, i).site;
+        const Blamed *blamed = report_blamed(study->analysis->report, site);
+        double slowness = study->analysis->doubts[site].slowness;
+
+        if (blamed && slowness > 0) {
+            known += blamed->share;
+            sum += blamed->share * log(slowness);
+        }
+    }
+    return known > study->layout->share / 2 ? exp(sum / known) : 1;
+}
+
+// A loop that really ran faster than the model did not wait as long as the model thinks, as when
+// two threads that share a line seldom ran at once. That part of the wait is not there to remove.
+static double part_removed(double modelled, double slowness)
+{
+    return slowness < 1 && modelled > 0 ? MAX(1 - (1 - modelled) / slowness, 0) : modelled;
+}
+
 void study_predict(Study *study)
 {
     g_autoptr(GArray) regions = regions_after(study);
@@ -131,10 +159,11 @@ void study_predict(Study *study)
 
     profile.regions = regions;
 
-    double before = time_plan(&bench, NULL);
+    double before = time_plan(&bench, NULL), slowness = slowness_of(study);
     for (guint i = 0; i < study->layout->plans->len && bench.own_cycles > 0; i++) {
         LayoutPlan *plan = type_layout_plan(study->layout, i);
-        double removed = (before - time_plan(&bench, plan)) / bench.own_cycles;
+        double removed =
+            part_removed((before - time_plan(&bench, plan)) / bench.own_cycles, slowness);
 
         plan->saving = study->user_share * MIN(removed, 1);
         plan->gains = removed >= NOISE_PART && plan->saving >= LAYOUT_LEAST_SHARE;
