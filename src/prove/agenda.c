@@ -296,8 +296,8 @@ void agenda_hurry(Agenda *agenda)
                          ? candidate->group->hotspot == first
                          : candidate->finding == hotspot_main_finding(agenda->report, first);
 
-        if (!candidate->location)
-            series->most_readings = MIN(series->most_readings, leads ? SERIES_LEAST_READINGS : 1);
+        if (!candidate->location && !leads)
+            series->most_readings = 1;
     }
 }
 

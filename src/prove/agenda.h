@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agenda, agenda_free)
 
 // Takes in the results so far, and adds next suspects. Call it after each snapshot.
 void agenda_review(Agenda *agenda);
-// Cuts each series down to what it needs for a result, but for the first hotspot and locations.
+// One reading must now do, except for the first hotspot and for locations.
 void agenda_hurry(Agenda *agenda);
 // How many readings are still wanted, at most.
 unsigned agenda_readings_wanted(const Agenda *agenda);

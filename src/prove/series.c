@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-// More narrow a range by less than reading_widen() adds.
+// Two snapshots that agree are enough. More than four narrow a range by less than reading_widen()
+// adds.
+#define LEAST_READINGS 2
 #define MOST_READINGS 4
 // Snapshots that it may try for each reading, since some do not reach the instruction.
 #define TRIES_PER_READING 4
@@ -20,6 +22,7 @@
 // A range is narrow enough within this part of its upper end, or within so much of the run.
 #define PRECISE_PART 0.15
 #define PRECISE_SHARE 0.04
+#define WIDEST_PRECISE 0.08 // reading_widen() then makes it about 20 points
 
 static unsigned readings_deserved(const Candidate *candidate)
 {
@@ -89,12 +92,13 @@ bool series_is_done(const Series *series)
         series->tries >= TRIES_PER_READING * series->most_readings ||
         series->failures >= MOST_FAILURES + series->readings->len)
         return true;
-    if (series->readings->len < SERIES_LEAST_READINGS)
+    if (series->readings->len < LEAST_READINGS)
         return false;
     Saving saving = saving_of(series);
 
     return verdict_of(facts_of(series, saving)).is_final ||
-           saving.high - saving.low <= fmax(PRECISE_PART * saving.high, PRECISE_SHARE);
+           saving.high - saving.low <=
+               CLAMP(PRECISE_PART * saving.high, PRECISE_SHARE, WIDEST_PRECISE);
 }
 
 static bool is_present(const Series *series, const Trial *trial)

@@ -4,8 +4,6 @@
 #include "prove/plan/remedy.h"
 #include "prove/timing/trial.h"
 
-#define SERIES_LEAST_READINGS 2 // that agree are enough
-
 typedef struct {
     const Candidate *candidate;
     const Remedy *remedy;

@@ -102,36 +102,26 @@ static void test_what_a_linear_trace_saves_outside_the_scope_is_not_counted(void
     g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);
 }
 
-// Linear traces take 10 as they are, 11 in the baseline and 5 in the variant, but for two disturbed
-// ones.
-static double gain_after_checks(double gain, double baseline)
+static Reading reading_of_pruned(StretchTiming timing, double work_part)
 {
-    LinearChecks checks = {
-        6, { 10, 19, 10, 10, 10, 14 }, { 11, 11, 20, 11, 11, 17 }, { 9, 5, 5, 5, 8, 5 }
-    };
-    Reading reading = { .gain = gain, .cold_gain = gain };
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof timing);
 
-    g_assert_true(reading_heed_checks(&reading, baseline, checks));
-    g_assert_cmpfloat(reading.cold_gain, ==, reading.gain);
-    return reading.gain;
+    return reading_of_pruning(g_array_append_val(all, timing), 1, work_part);
 }
 
-static void test_linear_checks_count_only_where_they_account_for_the_time(void)
+// Pruning saves 10 of the trace's 40, and the line has half of the 60 in stalls.
+static void test_a_line_saves_its_work_and_its_part_of_the_stalls(void)
 {
-    g_assert_cmpfloat_with_epsilon(gain_after_checks(0.01, 11), 0.6, 1e-9);
-    g_assert_cmpfloat_with_epsilon(gain_after_checks(0.01, 13), 0.5, 1e-9);
-    g_assert_cmpfloat(gain_after_checks(0.7, 11), ==, 0.7);
-    g_assert_cmpfloat(gain_after_checks(0.01, 30), ==, 0.01);
-    g_assert_cmpfloat(gain_after_checks(0.01, 6), ==, 0.01);
+    Reading reading = reading_of_pruned((StretchTiming){ 100, 40, 40, 40, 30 }, 0.5);
+
+    g_assert_cmpfloat_with_epsilon(reading.gain, 0.4, 1e-9);
 }
 
-// The patch doubles a loop's time, which matters unless misses take far longer still.
-static void test_a_patch_that_outweighs_its_loop_gives_no_reading(void)
+static void test_a_trace_that_is_slower_than_its_loop_gives_only_a_ratio(void)
 {
-    const LinearChecks checks = { 4, { 5, 5, 5, 5 }, { 10, 10, 10, 10 }, { 10, 10, 10, 10 } };
+    Reading reading = reading_of_pruned((StretchTiming){ 100, 200, 200, 200, 150 }, 0.5);
 
-    g_assert_false(reading_heed_checks(&(Reading){ 0 }, 10, checks));
-    g_assert_true(reading_heed_checks(&(Reading){ 0 }, 50, checks));
+    g_assert_cmpfloat_with_epsilon(reading.gain, 0.25, 1e-9);
 }
 
 static void test_snapshots_stay_within_their_cap(void)
@@ -180,10 +170,10 @@ int main(int argc, char **argv)
                     test_a_patch_is_no_part_of_the_time_that_a_linear_trace_saves);
     g_test_add_func("/estimate/what-a-linear-trace-saves-outside-the-scope-is-not-counted",
                     test_what_a_linear_trace_saves_outside_the_scope_is_not_counted);
-    g_test_add_func("/estimate/linear-checks-count-only-where-they-account-for-the-time",
-                    test_linear_checks_count_only_where_they_account_for_the_time);
+    g_test_add_func("/estimate/a-line-saves-its-work-and-its-part-of-the-stalls",
+                    test_a_line_saves_its_work_and_its_part_of_the_stalls);
     g_test_add_func("/estimate/no-more-than-a-scope-is-saved", test_no_more_than_a_scope_is_saved);
-    g_test_add_func("/estimate/a-patch-that-outweighs-its-loop-gives-no-reading",
-                    test_a_patch_that_outweighs_its_loop_gives_no_reading);
+    g_test_add_func("/estimate/a-trace-that-is-slower-than-its-loop-gives-only-a-ratio",
+                    test_a_trace_that_is_slower_than_its_loop_gives_only_a_ratio);
     return g_test_run();
 }

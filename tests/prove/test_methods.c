@@ -1,7 +1,6 @@
-// Training, linear traces, linear checks and huge pages. Each checks that it ends in the program's
+// Training, linear and pruned traces, and huge pages. Each checks that it ends in the program's
 // own state, so a reading is the proof; no test here depends on a time.
 #include "prove/bench.h"
-#include "prove/timing/linear_check.h"
 
 #include <sys/mman.h>
 
@@ -92,38 +91,6 @@ static uint8_t *map_table(size_t size, size_t touch_every)
     return table;
 }
 
-static ExperimentProblem check(const Trial *trial, Reading *reading)
-{
-    static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
-    g_autoptr(InstalledPatch) installed =
-        installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
-
-    *reading = (Reading){ .scope = 1, .executions = linear_check(trial, installed).count };
-    return reading->executions > MOST_CHECKS / 2 ? PROBLEM_NONE : PROBLEM_TOO_FEW;
-}
-
-// The native run writes to 1 MiB, and a linear check to two pages of it.
-static void test_a_linear_check_rewinds_only_its_own_writes(void)
-{
-    const void *code = CODE("mov rsi, " G_STRINGIFY(
-        TABLE_ADDR) "\n1: imul rax, r15\nadd r15, 1\n"
-                    "add r14, 8\nand r14, 0xffff8\nmov [rsi+r14], rax\njmp 1b");
-    uint8_t *table = map_table(1 << 20, 4096);
-
-    g_assert_false(try_with(check, VARIANT_CHEAP, code, 1));
-    munmap(table, 1 << 20);
-}
-
-static void test_only_linear_checks_that_end_in_the_right_state_count(void)
-{
-    const void *reads_back = LOOP("mov [rbx+r14], r15", "add rdx, [rbx+r14]");
-
-    g_assert_false(
-        try_with(check, VARIANT_CHEAP, LOOP("pmuludq xmm1, xmm2", "paddq xmm2, xmm1"), 0));
-    g_assert_false(try_with(check, VARIANT_CHEAP, LOOP("imul rax, r15", "add rdx, rax"), 0));
-    g_assert_true(try_with(check, VARIANT_HIT, reads_back, 0));
-}
-
 static ExperimentProblem huge_pages_with(size_t size, size_t touch_every)
 {
     const void *code =
@@ -158,9 +125,5 @@ int main(int argc, char **argv)
                     test_a_pruned_trace_ends_in_the_state_of_the_whole_one);
     g_test_add_func("/method/code-that-never-repeats-gets-no-linear-trace",
                     test_code_that_never_repeats_gets_no_linear_trace);
-    g_test_add_func("/method/a-linear-check-rewinds-only-its-own-writes",
-                    test_a_linear_check_rewinds_only_its_own_writes);
-    g_test_add_func("/method/only-linear-checks-that-end-in-the-right-state-count",
-                    test_only_linear_checks_that_end_in_the_right_state_count);
     return g_test_run();
 }

@@ -143,12 +143,6 @@ static bool leads_its_chain(const Candidate *candidate)
     return true;
 }
 
-// One cut frees an unrolled chain as well as many do, and adds less work.
-static bool leads_an_unrolled_chain(const Candidate *candidate)
-{
-    return candidate->copies->len > 1 && leads_its_chain(candidate);
-}
-
 // A stub that no sample or trace entered is not in the profile, and costs nothing.
 static bool is_stub(const Profile *profile, SiteId site)
 {
@@ -231,8 +225,6 @@ static const Remedy remedies[] = {
     { REMEDY_REMOVED, VARIANT_SKIP, EXECUTION, always, .general = true },
     { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes, .general = true },
     { REMEDY_CHAIN_CUT, VARIANT_CUT, CAUSE_BIT(LATENCY), .suits = leads_its_chain },
-    { REMEDY_CHAIN_CUT_ONCE, VARIANT_CUT, CAUSE_BIT(LATENCY), leads_an_unrolled_chain,
-      .extent = EXTENT_ALONE },
     { REMEDY_NO_OVERLAP, VARIANT_COPY, EXECUTION, always, .partial = true },
     { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_conditional, METHOD_TRAIN,
       .general = true },

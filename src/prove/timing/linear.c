@@ -47,7 +47,7 @@ static ExperimentProblem compare_with_trace(LinearTrial *linear, double cold_tic
 
     replay_reset(walk->trial->loaded->replay);
     ExperimentProblem problem =
-        linear_trace_time(walk->trial, walk->installed, 0, (uint64_t)part, &timing);
+        linear_trace_time(walk->trial, walk->installed, (uint64_t)part, &timing);
 
     linear->untimed += !timing.timed;
     if (problem || linear->untimed > MOST_UNTIMED + linear->timings->len)

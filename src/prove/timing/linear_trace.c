@@ -102,18 +102,15 @@ static bool install(const InstalledPatch *installed, const PatchRun *stepped, Li
     return true;
 }
 
-static bool ends_alike(const InstalledPatch *installed, const ReplayRun *stepped,
-                       const ReplayRun *trace, LinearKind kind)
+static bool ends_alike(const ReplayRun *stepped, const ReplayRun *trace, LinearKind kind)
 {
     StubRegisters expected = stepped->registers;
 
     registers_set_pc(&expected, 0);
     return trace->signal == SIGSEGV && trace->digest == stepped->digest &&
-           registers_equal(trace->registers, expected,
-                           kind != LINEAR_PRUNED && !variant_drops_flags(installed->patch->kind));
+           registers_equal(trace->registers, expected, kind != LINEAR_PRUNED);
 }
 
-// The plain trace also shows that a variant computes what the program's own code does.
 static ExperimentProblem time_traces(const InstalledPatch *installed, const ReplayRun *stepped,
                                      LinearTiming *timing)
 {
@@ -122,7 +119,7 @@ static ExperimentProblem time_traces(const InstalledPatch *installed, const Repl
     if (!replay_run(installed->loaded->replay, LINEAR_KINDS, runs))
         return PROBLEM_SANDBOX_FAILED;
     for (LinearKind kind = LINEAR_PATCHED; kind < LINEAR_KINDS; kind++) {
-        if (!ends_alike(installed, stepped, &runs[kind], kind))
+        if (!ends_alike(stepped, &runs[kind], kind))
             return PROBLEM_DIVERGED;
     }
     double empty = (double)runs[LINEAR_EMPTY].linear_ticks;
@@ -133,10 +130,10 @@ static ExperimentProblem time_traces(const InstalledPatch *installed, const Repl
     return PROBLEM_NONE;
 }
 
-ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installed, size_t copy,
+ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installed,
                                     uint64_t executions, LinearTiming *timing)
 {
-    PatchRun stepped = { copy, executions, .limit_ns = LIMIT_NS, .flags = RUN_STEP | RUN_DIGEST };
+    PatchRun stepped = { 0, executions, .limit_ns = LIMIT_NS, .flags = RUN_STEP | RUN_DIGEST };
 
     if (!installed_run(installed, &stepped, 1))
         return installed->problem;

@@ -13,7 +13,7 @@ typedef struct {
     double scope; // the part of the program's instructions that is in the trial's scope
 } LinearTiming;
 
-// Follows one of the installed patch's copies for so many executions. Says if and why
+// Follows the installed patch's first copy for so many executions. Says if and why
 // the linear traces cannot be trusted.
-ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installed, size_t copy,
+ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installed,
                                     uint64_t executions, LinearTiming *timing);

@@ -1,5 +1,5 @@
 // Times a patched variant against its baseline, in A/B runs of alternating slices.
-#include "prove/timing/linear_check.h"
+#include "prove/timing/trial.h"
 
 #include <math.h>
 
@@ -12,9 +12,6 @@
 #define SLICE_STREAM_BYTES (UINT64_C(384) << 10)
 #define CACHED_STREAM_BYTES (UINT64_C(4) << 20)
 #define MOST_COPIES 32768 // of 1 KiB each, they fill the bulk bytes
-// A second-level cache delivers twice this or more, so a slower variant did not wait for its
-// stream.
-#define BUSY_BYTES_PER_NS 16
 // A patch may add this much to an execution, and so be what keeps a gain small.
 #define TIGHT_NS 4
 #define SMALL_GAIN 0.05
@@ -170,14 +167,13 @@ static ExperimentProblem time_rounds(AbRun *ab, uint32_t flags, uint64_t deadlin
     return PROBLEM_NONE;
 }
 
-static bool heed_checks(const Trial *trial, const AbRun *ab, double baseline_ns, Reading *reading)
+// Here the variant is the program's own code, so the time that the baseline adds is a part of that.
+static CrossoverResult as_added_time(CrossoverResult result)
 {
-    double each_ns = baseline_ns / (double)ab->executions;
-    bool busy = trial->patch->stride >= BUSY_BYTES_PER_NS * each_ns * (1 - reading->gain);
+    double own = 1 - result.gain;
 
-    if (trial->misses || !(busy || (each_ns < TIGHT_NS && reading->gain < SMALL_GAIN)))
-        return true;
-    return reading_heed_checks(reading, each_ns, linear_check(trial, ab->installed));
+    return (CrossoverResult){ result.gain / own, result.error / (own * own),
+                              result.baseline_ns * own };
 }
 
 ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
@@ -186,7 +182,9 @@ ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
         installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
     AbRun ab = { .installed = installed, .empty_ns = INFINITY };
     bool evicts = trial->misses;
-    ExperimentProblem problem = trial_count_executions(installed, bounds_of(trial), &ab.executions) ?: verify(&ab) ?: choose_slices(&ab);
+    ExperimentProblem problem = trial_count_executions(installed, bounds_of(trial), &ab.executions);
+
+    problem = problem ?: verify(&ab) ?: choose_slices(&ab);
     uint64_t halfway_ns = trial->deadline_ns / 2 + clock_now_ns() / 2;
     CrossoverResult warm = { 0 }, cold = { 0 };
 
@@ -194,8 +192,11 @@ ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
         (problem = time_rounds(&ab, 0, evicts ? halfway_ns : trial->deadline_ns, &warm)) ||
         (evicts && (problem = time_rounds(&ab, RUN_EVICT, trial->deadline_ns, &cold))))
         return problem;
+    if (trial->patch->kind == VARIANT_SINGLE)
+        warm = as_added_time(warm);
     problem = trial_read(trial, warm, ab.executions, reading);
     reading->cold_gain = evicts ? cold.gain : warm.gain;
-    reading->too_tight = !heed_checks(trial, &ab, warm.baseline_ns, reading);
+    reading->too_tight =
+        !evicts && warm.gain < SMALL_GAIN && warm.baseline_ns < TIGHT_NS * (double)ab.executions;
     return problem;
 }

@@ -1,22 +1,17 @@
 #include "prove/timing/reading.h"
 
-#include "base/compare.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 // Two copies of the same code can differ by so much of a snapshot, through their addresses alone.
 #define LAYOUT_ERROR 0.002
-#define FASTEST_CHECKS 4 // a quarter of them
-// A variant that takes so much longer than the unpatched code is timing the patch.
-#define BURDENED_FACTOR 1.5
-// Unrolling alone changes the time of a loop by up to this part.
-#define UNACCOUNTED_PART 0.3
 
 // How far the planted programs' real fixes are from the measured saving, four times in five: this
-// part of it, up to so much of the run.
-#define VARIANT_ERROR_PART 0.15
-#define MOST_VARIANT_ERROR 0.09
+// part of it, up to so much of the run. They mostly save more, since they remove the work around
+// the instruction too, and a variant adds some.
+#define SHORTFALL_PART 0.15
+#define MOST_SHORTFALL 0.04
+#define EXCESS_PART 0.2
+#define MOST_EXCESS 0.13
 
 static double square(double value)
 {
@@ -79,44 +74,6 @@ Reading reading_of_pruning(const GArray *timings, double scope, double work_part
     return (Reading){ gain, sqrt(scatter) / unrolled, gain, .scope = in_scope / whole };
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return compare_shares(*(const double *)b, *(const double *)a);
-}
-
-// Noise only ever adds time. Sorts the times, and adds the variance of the result to `variance`.
-static double mean_of_fastest(double *times, size_t count, double *variance)
-{
-    double mean = 0;
-
-    qsort(times, count, sizeof *times, ascending);
-    for (size_t i = 0; i < FASTEST_CHECKS; i++)
-        mean += times[i] / FASTEST_CHECKS;
-    for (size_t i = 0; i < FASTEST_CHECKS; i++)
-        *variance += square(times[i] - mean) / (FASTEST_CHECKS * (FASTEST_CHECKS - 1));
-    return mean;
-}
-
-bool reading_heed_checks(Reading *reading, double baseline, LinearChecks checks)
-{
-    if (checks.count < FASTEST_CHECKS)
-        return true;
-    double variance = 0, plain = mean_of_fastest(checks.plain, checks.count, &variance);
-    double patched = mean_of_fastest(checks.baseline, checks.count, &variance);
-    double variant = mean_of_fastest(checks.variant, checks.count, &variance);
-    double whole = plain + fmax(baseline - patched, 0), saved = patched - variant;
-
-    if (fabs(baseline - patched) > UNACCOUNTED_PART * baseline)
-        return true;
-    if (variant > BURDENED_FACTOR * plain)
-        return false;
-    if ((saved - 2 * sqrt(variance)) / whole > reading->gain) {
-        reading->gain = reading->cold_gain = saved / whole;
-        reading->gain_error = sqrt(variance) / whole;
-    }
-    return true;
-}
-
 // The time that eviction adds, and the variant takes away again, is spent in the scope.
 static Reading when_cold(Reading reading)
 {
@@ -166,9 +123,8 @@ Saving reading_extrapolate(const GArray *readings, double run_scope, double run_
 
 Saving reading_widen(Saving saving)
 {
-    double middle = (saving.low + saving.high) / 2;
-    double margin =
-        hypot(saving.high - middle, fmin(VARIANT_ERROR_PART * middle, MOST_VARIANT_ERROR));
+    double middle = (saving.low + saving.high) / 2, noise = saving.high - middle;
 
-    return (Saving){ fmax(middle - margin, 0), fmin(middle + margin, 1) };
+    return (Saving){ fmax(middle - hypot(noise, fmin(SHORTFALL_PART * middle, MOST_SHORTFALL)), 0),
+                     fmin(middle + hypot(noise, fmin(EXCESS_PART * middle, MOST_EXCESS)), 1) };
 }

@@ -15,7 +15,7 @@ typedef struct {
     double cold_gain; // with the instruction's cache lines evicted first; else equal to `gain`
     double scope, scope_error;
     uint64_t executions;
-    bool too_tight; // the patch's own work sets the pace, so the gain means nothing
+    bool too_tight; // the patch's own work may set the pace, so a small gain means nothing
 } Reading;
 
 typedef struct {
@@ -30,19 +30,6 @@ typedef struct {
     double pruned; // the plain trace without a line's work
 } StretchTiming;
 
-#define MOST_CHECKS 16
-
-// Times for one execution in linear traces: of the program's own instructions, and of the patched
-// code's two passes.
-typedef struct {
-    size_t count;
-    double plain[MOST_CHECKS], baseline[MOST_CHECKS], variant[MOST_CHECKS];
-} LinearChecks;
-
-// Takes the gain of the linear checks if it is surely larger, and if they account for the time that
-// the reading's baseline took for one execution. Otherwise misses, which linear traces lack, may
-// hide the gain. Returns false if they show that the patch costs too much for any gain to show.
-bool reading_heed_checks(Reading *reading, double baseline, LinearChecks checks);
 // `timings` holds one StretchTiming or more, and `scope` is the part of the cold copies' time spent
 // there.
 Reading reading_of_stretches(const GArray *timings, double scope);

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <x86intrin.h>
 
 // For an order's work outside its runs' limits, on a machine that is badly overloaded.
 #define PATIENCE_NS (10 * NS_PER_S)
@@ -252,11 +251,6 @@ bool replay_run(Replay *replay, size_t count, ReplayRun *results)
     }
     note_calm(replay, results, count);
     return true;
-}
-
-uint64_t replay_ticks(void)
-{
-    return __rdtsc();
 }
 
 void replay_reset(Replay *replay)

@@ -39,8 +39,6 @@ void replay_write(Replay *replay, uint64_t runtime_addr, const uint8_t *bytes, s
 // Performs the first so many of `shared->runs`, and copies them with their outcomes to `results`.
 // Their samples are then within `shared->samples`.
 bool replay_run(Replay *replay, size_t count, ReplayRun *results);
-// The counter that a ReplayRun's ticks are read from.
-uint64_t replay_ticks(void);
 // Spares later runs from rewinding what only earlier ones wrote.
 void replay_reset(Replay *replay);
 // Makes the last run's end the start of later ones, with these registers. There is no way back.
