@@ -6,6 +6,8 @@
 
 // Of an event's samples. A report rounds a smaller share to 0.0%.
 #define LEAST_HOT_SHARE 0.0005
+// The types of perf.data are read anew for each report, so there they must be cheaper.
+#define LEAST_IMPORTED_SHARE 0.002
 // Of code, hottest first. CPython's interpreter loop has 60 KiB.
 enum { MOST_BYTES = 512 << 10 };
 
@@ -32,7 +34,7 @@ static void add_shares(const Profile *profile, GArray *functions)
 }
 
 // HotFunction, hottest first.
-static GArray *find_hot_functions(const Profile *profile)
+static GArray *find_hot_functions(const Profile *profile, double least_share)
 {
     GArray *functions = g_array_new(false, false, sizeof(HotFunction));
     uint64_t bytes = 0;
@@ -45,7 +47,7 @@ static GArray *find_hot_functions(const Profile *profile)
     for (; count < functions->len && bytes < MOST_BYTES; count++) {
         HotFunction hot = g_array_index(functions, HotFunction, count);
 
-        if (hot.share < LEAST_HOT_SHARE)
+        if (hot.share < least_share)
             break;
         bytes += profile_function(profile, hot.id)->size;
     }
@@ -124,7 +126,8 @@ void types_capture(const Catalog *catalog)
 
     if (profile->types.types->len)
         return;
-    g_autoptr(GArray) hot = find_hot_functions(profile);
+    g_autoptr(GArray) hot =
+        find_hot_functions(profile, catalog->live ? LEAST_HOT_SHARE : LEAST_IMPORTED_SHARE);
     g_autoptr(TypeCopier) copier = type_copier_new(&profile->types, intern, profile);
     for (guint i = 0; i < catalog->modules->len; i++)
         add_module(catalog->modules->pdata[i], hot, copier);

@@ -21,6 +21,12 @@ typedef struct {
 
 // Knows only the stack pointer.
 void flow_state_init(FlowState *state, int64_t stack_offset);
+// The bytes of it that are in use. Most states have few slots, and a copy can leave out the rest,
+// since a join never adds one.
+static inline size_t flow_state_size(const FlowState *state)
+{
+    return offsetof(FlowState, slots) + state->slot_count * sizeof(FrameSlot);
+}
 // Keeps in `state` what holds in both. Returns whether that changed it.
 bool flow_state_join(FlowState *state, const FlowState *other);
 

@@ -280,9 +280,11 @@ void step_execute(const FunctionCode *code, const CodeInsn *at, FlowState *state
     Contents result = evaluate(run);
     if (at->insn.stores && at->insn.flow == FLOW_NEXT)
         store(run, at->formula.target == FORMULA_MEMORY ? result : CONTENTS_UNKNOWN, state);
-    for (unsigned reg = 0; reg < FORMULA_REG_COUNT; reg++)
-        if (at->insn.writes & regset_of(reg))
-            state->regs[reg] = reg == at->formula.target ? result : CONTENTS_UNKNOWN;
+    for (RegSet left = at->insn.writes & INSN_GENERAL_REGS; left; left &= left - 1) {
+        int reg = __builtin_ctzll(left);
+
+        state->regs[reg] = reg == at->formula.target ? result : CONTENTS_UNKNOWN;
+    }
     if (at->insn.flow == FLOW_CALL)
         flow_state_call(state);
     if (at->result != NO_TYPE)

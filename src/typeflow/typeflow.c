@@ -35,7 +35,7 @@ static void arrive(FlowBlock *block, const FlowState *state)
         block->pending |= flow_state_join(block->state, state);
         return;
     }
-    block->state = g_memdup2(state, sizeof *state);
+    block->state = g_memdup2(state, flow_state_size(state));
     block->pending = true;
 }
 
@@ -90,9 +90,10 @@ static bool is_dispatch(const FunctionCode *code, uint32_t index)
 static void follow_block(TypeFlow *flow, uint32_t index)
 {
     const FunctionCode *code = flow->code;
-    FlowState state = *flow->blocks[index].state;
+    FlowState state;
     NewBlock new_block = { 0 };
 
+    memcpy(&state, flow->blocks[index].state, flow_state_size(flow->blocks[index].state));
     flow->blocks[index].pending = false;
     for (size_t reg = 0; reg < FORMULA_REG_COUNT; reg++)
         state.regs[reg].unknown_id = 0;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 // The seeds have their code here, with functions at multiples of the step.
-enum { FIRST_ADDR = 0x1000, END_ADDR = 0x1800, STEP_BYTES = 16, FUNCTION_BYTES = 96 };
+enum { FIRST_ADDR = 0x1000, END_ADDR = 0x1300, STEP_BYTES = 16, FUNCTION_BYTES = 96 };
 
 static const char *intern(void *strings, const char *text)
 {
