@@ -26,7 +26,8 @@ static SiteId *sort_sites(const Profile *profile)
 
     for (SiteId site = 0; site < profile->sites->len; site++)
         sorted[site] = site;
-    qsort_r(sorted, profile->sites->len, sizeof *sorted, compare_sites, (gpointer)profile);
+    if (sorted)
+        qsort_r(sorted, profile->sites->len, sizeof *sorted, compare_sites, (gpointer)profile);
     return sorted;
 }
 
