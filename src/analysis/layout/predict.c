@@ -11,17 +11,26 @@
 
 // An empty pipeline waits for its first misses one after another, so these steps do not count.
 enum { LEAD_IN_STEPS = 512 };
+// The footprints need all of the starts, but timing, which is slower, settles on far less.
+enum { TIMED_STEPS = 100000, LEAST_TIMED_STEPS = 2048 }; // in all; of one start
 
-// Of the struct's blame. The model draws some latencies by address, so moving the addresses alone
-// changes its cycles by a few percent.
-#define NOISE_PART 0.1
+// Of the struct's blame: the model's own errors are at least this large.
+#define LEAST_PART 0.1
+#define NOISE_SIGMAS 2
 
 typedef struct {
     const Study *study;
     InsnTable *insns;
+    GArray *timed;     // guint: the starts that have objects
     double *weights;   // by start: what one of its cycles stands for; set by the first run
     double own_cycles; // weighted: those charged to the struct's instructions in the first run
 } Bench;
+
+// Weighted cycles that a plan removes. The model draws some latencies by address, so moving the
+// addresses makes a start faster or slower by chance. Those that got slower show by how much.
+typedef struct {
+    double cycles, variance;
+} Gain;
 
 typedef struct {
     Simulator *simulator;
@@ -29,19 +38,28 @@ typedef struct {
     Facts *facts;
 } Core;
 
-static bool has_objects(const Study *study, guint index)
+static GArray *starts_with_objects(const Study *study)
 {
-    const uint64_t *objects = study->objects->pdata[index];
+    GArray *indexes = g_array_new(false, false, sizeof(guint));
 
-    for (guint i = 0; i < starts_get(study->analysis->starts, index)->trace->accesses->len; i++)
-        if (objects[i])
-            return true;
-    return false;
+    for (guint i = 0; i < study->objects->len; i++) {
+        const uint64_t *objects = study->objects->pdata[i];
+        guint left = starts_get(study->analysis->starts, i)->trace->accesses->len;
+
+        while (left && !objects[left - 1])
+            left--;
+        if (left)
+            g_array_append_val(indexes, i);
+    }
+    return indexes;
 }
 
-// A start stands for its window's part of the run however many cycles it takes, as in the model.
-static double time_start(Bench *bench, const Core *core, guint index, const Trace *trace)
+// Returns weighted cycles. A start stands for its window's part of the run however long it takes,
+// so in the first run they are just its weight.
+static double time_start(Bench *bench, const Core *core, guint index, const Trace *whole)
 {
+    g_autoptr(Trace) trace =
+        starts_cut(whole, MAX(TIMED_STEPS / bench->timed->len, LEAST_TIMED_STEPS));
     const Analysis *analysis = bench->study->analysis;
     const WindowStart *start = starts_get(analysis->starts, index);
     const Step *steps = (const Step *)trace->steps->data;
@@ -53,11 +71,12 @@ static double time_start(Bench *bench, const Core *core, guint index, const Trac
                       count);
 
     Timeline timeline = pipeline_run(core->pipeline, steps, outcomes, count);
-    double cycles = timeline_time_after(&timeline, count) - timeline_time_after(&timeline, first);
+    double cycles =
+        MAX(timeline_time_after(&timeline, count) - timeline_time_after(&timeline, first), 1);
     if (bench->weights[index] == 0) {
         g_autoptr(GArray) charges = g_array_new(false, false, sizeof(PathCharge));
 
-        bench->weights[index] = start->weight / MAX(cycles, 1);
+        bench->weights[index] = start->weight / cycles;
         path_walk(&timeline, (PathSpan){ first, count, .sampled = true }, bench->insns, core->facts,
                   charges);
         path_settle(charges, bench->weights[index], core->facts);
@@ -78,8 +97,8 @@ static double charged_to_struct(const Study *study, const Facts *facts)
     return cycles;
 }
 
-// Returns the weighted cycles. `plan` is NULL for the layout as it is, which must come first.
-static double time_plan(Bench *bench, const LayoutPlan *plan)
+// `plan` is NULL for the layout as it is, which must come first.
+static Gain time_plan(Bench *bench, const LayoutPlan *plan)
 {
     const Study *study = bench->study;
     const GArray *starts = study->analysis->starts;
@@ -88,7 +107,7 @@ static double time_plan(Bench *bench, const LayoutPlan *plan)
         g_ptr_array_new_with_free_func(plan ? (GDestroyNotify)trace_free : NULL);
     g_autoptr(Footprints) footprints = footprints_new(site_count);
     g_autoptr(Facts) facts = facts_new(site_count);
-    double cycles = 0;
+    Gain gain = { 0 };
 
     for (guint i = 0; i < starts->len; i++) {
         g_ptr_array_add(traces,
@@ -98,12 +117,18 @@ static double time_plan(Bench *bench, const LayoutPlan *plan)
 
     g_autoptr(Simulator) simulator = simulator_new(bench->insns, footprints, facts);
     g_autoptr(Pipeline) pipeline = pipeline_new(&study->analysis->profile->machine, bench->insns);
-    for (guint i = 0; i < starts->len; i++)
-        if (has_objects(study, i))
-            cycles += time_start(bench, &(Core){ simulator, pipeline, facts }, i, traces->pdata[i]);
+    for (guint i = 0; i < bench->timed->len; i++) {
+        guint index = g_array_index(bench->timed, guint, i);
+        double removed =
+            starts_get(starts, index)->weight -
+            time_start(bench, &(Core){ simulator, pipeline, facts }, index, traces->pdata[index]);
+
+        gain.cycles += removed;
+        gain.variance += removed < 0 ? 2 * removed * removed : 0;
+    }
     if (!plan)
         bench->own_cycles = charged_to_struct(study, facts);
-    return cycles;
+    return gain;
 }
 
 // The Profile's regions, and the new arrays if they would be on huge pages as the old objects are.
@@ -155,17 +180,18 @@ void study_predict(Study *study)
     Profile profile = *study->analysis->profile;
     InsnTable insns = { &profile, study->analysis->insns->by_site };
     g_autofree double *weights = g_new0(double, study->analysis->starts->len);
-    Bench bench = { study, &insns, weights, 0 };
+    g_autoptr(GArray) timed = starts_with_objects(study);
+    Bench bench = { study, &insns, timed, weights, 0 };
 
     profile.regions = regions;
-
-    double before = time_plan(&bench, NULL), slowness = slowness_of(study);
+    time_plan(&bench, NULL);
     for (guint i = 0; i < study->layout->plans->len && bench.own_cycles > 0; i++) {
         LayoutPlan *plan = type_layout_plan(study->layout, i);
-        double removed =
-            part_removed((before - time_plan(&bench, plan)) / bench.own_cycles, slowness);
+        Gain gain = time_plan(&bench, plan);
+        double removed = part_removed(gain.cycles / bench.own_cycles, slowness_of(study));
 
         plan->saving = study->user_share * MIN(removed, 1);
-        plan->gains = removed >= NOISE_PART && plan->saving >= LAYOUT_LEAST_SHARE;
+        plan->gains = removed >= LEAST_PART && plan->saving >= LAYOUT_LEAST_SHARE &&
+                      gain.cycles > NOISE_SIGMAS * sqrt(gain.variance);
     }
 }

@@ -18,18 +18,23 @@ GArray *starts_new(void)
     return starts;
 }
 
+Trace *starts_cut(const Trace *trace, guint most_steps)
+{
+    Trace *part = trace_new();
+    guint step_count = MIN(trace->steps->len, most_steps), access_count = 0;
+
+    for (guint i = 0; i < step_count; i++)
+        access_count += g_array_index(trace->steps, Step, i).access_count;
+    g_array_append_vals(part->steps, trace->steps->data, step_count);
+    g_array_append_vals(part->accesses, trace->accesses->data, access_count);
+    return part;
+}
+
 void starts_add(GArray *starts, const Profile *profile, const Window *window, const Trace *trace,
                 double weight)
 {
     guint most = MAX(ALL_STEPS / profile->windows->len, LEAST_STEPS);
-    guint step_count = MIN(trace->steps->len, most), access_count = 0;
 
-    if (!step_count)
-        return;
-    WindowStart start = { window, trace_new(), weight };
-    for (guint i = 0; i < step_count; i++)
-        access_count += g_array_index(trace->steps, Step, i).access_count;
-    g_array_append_vals(start.trace->steps, trace->steps->data, step_count);
-    g_array_append_vals(start.trace->accesses, trace->accesses->data, access_count);
-    g_array_append_val(starts, start);
+    if (trace->steps->len)
+        g_array_append_vals(starts, &(WindowStart){ window, starts_cut(trace, most), weight }, 1);
 }

@@ -18,6 +18,8 @@ GArray *starts_new(void);
 // it keeps of each.
 void starts_add(GArray *starts, const Profile *profile, const Window *window, const Trace *trace,
                 double weight);
+// A copy of the first steps of a trace.
+Trace *starts_cut(const Trace *trace, guint most_steps);
 
 static inline const WindowStart *starts_get(const GArray *starts, guint index)
 {
