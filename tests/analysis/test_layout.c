@@ -330,6 +330,27 @@ static void test_a_base_bit_fields_and_a_flexible_array_keep_their_places(void)
                     "reorder: (base)@0 discount@8 low@16 high@20 name@21 tail@256");
 }
 
+static void test_a_field_in_the_padding_of_a_base_can_move(void)
+{
+    Case loop = { TWO_LOADS,
+                  256,
+                  { { NULL, 0, 16, .is_base = true },
+                    { "region", 12, .size = 4 },
+                    { "name", 16, .size = 232 },
+                    { "discount", 248, .size = 8 } },
+                  { 12, 248 },
+                  2,
+                  .count = MIB };
+    const TypeLayout *layout = layout_of(run(&loop));
+    g_autofree char *list = type_layout_list(layout, type_layout_group(layout, 0)->fields, false);
+
+    g_assert_cmpstr(list, ==, "region and discount");
+    assert_has(gaining_plans(layout), "reorder: (base)@0 region@12 discount@16 name@24");
+    loop.slack = 16;
+    assert_has(gaining_plans(layout_of(run(&loop))),
+               "split: (base)@0 region@12 discount@16 | name@0");
+}
+
 static void test_without_windows_there_is_blame_but_no_plan(void)
 {
     Scene *scene = scene_of(&far_apart);
@@ -426,6 +447,7 @@ int main(int argc, char **argv)
     g_test_add_func("/layout/heap", test_objects_on_a_heap_keep_a_pointer_to_their_cold_part);
     g_test_add_func("/layout/fixed-fields",
                     test_a_base_bit_fields_and_a_flexible_array_keep_their_places);
+    g_test_add_func("/layout/base-padding", test_a_field_in_the_padding_of_a_base_can_move);
     g_test_add_func("/layout/no-windows", test_without_windows_there_is_blame_but_no_plan);
     g_test_add_func("/layout/false-sharing", test_false_sharing_names_both_fields_and_both_threads);
     g_test_add_func("/layout/real-speed",

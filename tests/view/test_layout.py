@@ -31,7 +31,7 @@ def setUpModule():
 class Formats(RecordingCase):
     def test_text_has_each_field_hole_and_cache_line(self):
         text = self.unskid("report", "--layout", "struct customer", DATA).stdout
-        self.assertIn("customer: 256 bytes (4 cache lines), 4 of them in holes", text)
+        self.assertIn("customer: 256 bytes in 4 cache lines, with 4 bytes of holes", text)
         self.assertRegex(text, r"\n +0 +64 +char name\[64\]\n--- cache line 1, from offset 64 ---\n"
                                r" +64 +4 +[\d,]+ .* int region\n")
         self.assertRegex(text, r"\n +188 +4 +\(hole\)\n--- cache line 3")

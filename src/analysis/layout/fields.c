@@ -89,6 +89,18 @@ static int by_offset(const void *a, const void *b)
     return compare_ids(((const LayoutField *)a)->offset, ((const LayoutField *)b)->offset);
 }
 
+// The compiler puts later fields in a base class's padding, and an empty base takes no room.
+static void trim_bases(TypeLayout *layout)
+{
+    for (guint i = 0; i + 1 < layout->fields->len; i++) {
+        LayoutField *field = type_layout_field(layout, i);
+
+        if (field->is_fixed)
+            field->size =
+                MIN(field->size, type_layout_field(layout, i + 1)->offset - field->offset);
+    }
+}
+
 static void find_holes(TypeLayout *layout)
 {
     uint64_t end = 0;
@@ -125,6 +137,7 @@ static Study *study_new(const Analysis *analysis, TypeId id)
         g_array_append_val(layout->fields, field);
     }
     g_array_sort(layout->fields, by_offset);
+    trim_bases(layout);
     find_holes(layout);
     return g_memdup2(&study, sizeof study);
 }

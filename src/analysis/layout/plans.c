@@ -161,13 +161,34 @@ static Unit *next_hot(const Planner *planner, const Unit *seed, uint64_t room)
     return best;
 }
 
-// Units that are used together stay in their order, except that the widest go first, which leaves
-// no holes.
-static int by_packing_order(const void *a, const void *b)
+// The unit that needs the least padding. Among equals it is the first declared or, with `widest`,
+// the one with the largest alignment, which leaves no holes later.
+static Unit *best_fit(const Planner *planner, Unit *const *units, guint count, bool widest)
 {
-    const Unit *one = *(Unit *const *)a, *other = *(Unit *const *)b;
+    Unit *best = NULL;
 
-    return compare_ids(other->alignment, one->alignment) ?: compare_ids(one->first, other->first);
+    for (guint i = 0; i < count; i++) {
+        Unit *unit = units[i];
+        int order = !best ? -1
+                          : compare_ids(round_up(planner->end, unit->alignment), round_up(planner->end, best->alignment))
+                                ?: (widest ? compare_ids(best->alignment, unit->alignment) : 0)
+                                ?: compare_ids(unit->first, best->first);
+
+        if (order < 0)
+            best = unit;
+    }
+    return best;
+}
+
+// Places all the units, which it takes out of the array.
+static void pack(Planner *planner, GPtrArray *units, bool are_hot)
+{
+    while (units->len) {
+        Unit *unit = best_fit(planner, (Unit *const *)units->pdata, units->len, are_hot);
+
+        place(planner, unit, unit->alignment, are_hot);
+        g_ptr_array_remove(units, unit);
+    }
 }
 
 // Fills a line's worth at a time: the hottest unit that is left, and those most used with it.
@@ -180,39 +201,24 @@ static void place_hot(Planner *planner)
                                  ?: next_hot(planner, NULL, UINT64_MAX));) {
         uint64_t room = LAYOUT_LINE_BYTES - planner->end % LAYOUT_LINE_BYTES;
 
-        g_ptr_array_set_size(line, 0);
         for (Unit *unit = seed; unit; unit = next_hot(planner, seed, room)) {
             unit->is_placed = true;
             room -= MIN(room, unit->size);
             g_ptr_array_add(line, unit);
         }
-        g_ptr_array_sort(line, by_packing_order);
-        for (guint i = 0; i < line->len; i++)
-            place(planner, line->pdata[i], ((Unit *)line->pdata[i])->alignment, true);
+        pack(planner, line, true);
     }
-}
-
-// Of the units that are left, the first that needs the least padding.
-static Unit *next_cold(const Planner *planner)
-{
-    Unit *best = NULL;
-
-    for (guint i = 0; i < movable_count(planner); i++) {
-        Unit *unit = unit_at(planner, i);
-
-        if (!unit->is_placed && (!best || round_up(planner->end, unit->alignment) <
-                                              round_up(planner->end, best->alignment)))
-            best = unit;
-    }
-    return best;
 }
 
 static void place_rest(Planner *planner)
 {
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
     Unit *last = unit_at(planner, planner->units->len - 1);
 
-    for (Unit *unit; (unit = next_cold(planner));)
-        place(planner, unit, unit->alignment, false);
+    for (guint i = 0; i < movable_count(planner); i++)
+        if (!unit_at(planner, i)->is_placed)
+            g_ptr_array_add(rest, unit_at(planner, i));
+    pack(planner, rest, false);
     if (!last->is_placed)
         place(planner, last, last->alignment, false);
 }
@@ -220,7 +226,7 @@ static void place_rest(Planner *planner)
 static void place_fixed(Planner *planner)
 {
     for (guint i = 0; i < planner->units->len; i++)
-        if (unit_at(planner, i)->is_fixed)
+        if (unit_at(planner, i)->is_fixed && !unit_at(planner, i)->is_placed)
             place(planner, unit_at(planner, i), unit_at(planner, i)->alignment, false);
 }
 
@@ -259,10 +265,13 @@ static void plan_reorder(Planner *planner)
     end_plan(planner, fits && mean_span(planner, &planner->plan) < mean_span(planner, NULL));
 }
 
-// Outside an array, no index leads to an object's cold part, so its hot part needs a pointer.
+// Outside an array, no index leads to an object's cold part, so the hot part needs a pointer.
+// It is then the object itself, and keeps the base classes.
 static void plan_split(Planner *planner)
 {
     begin_plan(planner, PLAN_SPLIT);
+    if (!planner->study->in_array)
+        place_fixed(planner);
     place_hot(planner);
     if (!planner->study->in_array) {
         planner->end = round_up(planner->end, sizeof(uint64_t)) + sizeof(uint64_t);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 enum { MOST_GROUPS = 6, MOST_ALLOCATIONS = 3, FIELD_COLUMN = 53, PLAN_FIELD_COLUMN = 16 };
+enum { MOST_TYPE_COLUMNS = 32 };
 
 #define LEAST_GROUP_PART 0.01
 
@@ -20,7 +21,8 @@ static void add_declaration(Page *page, const LayoutField *field, Style style)
     g_autofree char *width = field->bits ? g_strdup_printf(":%u", field->bits) : NULL;
 
     g_strchomp(type);
-    page_add(page, STYLE_FAINT, "%s%s", type, g_str_has_suffix(type, "*") ? "" : " ");
+    page_add_clipped(page, STYLE_FAINT, page->column + MOST_TYPE_COLUMNS, type);
+    page_add(page, STYLE_FAINT, "%s", g_str_has_suffix(type, "*") ? "" : " ");
     page_add(page, style, "%s", field->name);
     page_add(page, STYLE_FAINT, "%s", width ?: bounds ?: "");
 }
@@ -86,11 +88,11 @@ static void add_heading(Page *page, const TypeLayout *layout)
     page_newline(page);
     page_add(page, STYLE_STRONG, "%s: ", layout->name);
     page_paragraph(page, 0,
-                   "%s bytes (%s cache line%s), %s of them in holes and padding. It has %s of the "
-                   "blame: %s for misses, and %s for lines that threads share.",
+                   "%s bytes in %s cache line%s, with %s byte%s of holes and padding. It has %s of "
+                   "the blame: %s for misses, and %s for lines that threads share.",
                    units_count(layout->size).text, units_count(lines).text, words_plural(lines),
-                   unused ? units_count(unused).text : "none", units_percent(layout->share).text,
-                   units_percent(layout->miss_share).text,
+                   units_count(unused).text, words_plural(unused),
+                   units_percent(layout->share).text, units_percent(layout->miss_share).text,
                    units_percent(layout->contention_share).text);
     page_newline(page);
 }
