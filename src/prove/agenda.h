@@ -14,7 +14,7 @@ typedef struct {
     GHashTable *followed;  // the candidates that have had their next suspect
 } Agenda;
 
-// With the leading findings if `leading`, and the locations, which may be NULL.
+// With the leading hotspots if `leading`, and the locations, which may be NULL.
 Agenda *agenda_new(Profile *profile, const Report *report, bool leading, char **locations);
 void agenda_free(Agenda *agenda);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agenda, agenda_free)

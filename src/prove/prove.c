@@ -42,8 +42,7 @@ static void note_error(Campaign *campaign, const GError *error)
 
 static void show_progress(const Campaign *campaign, uint64_t left_ns)
 {
-    progress_status(campaign->progress,
-                    "experiments: %u of %u instructions done, at most %u s left",
+    progress_status(campaign->progress, "experiments: %u of %u done, at most %u s left",
                     agenda_candidates_done(campaign->agenda), campaign->agenda->candidates->len,
                     (unsigned)(left_ns / NS_PER_S + 1));
 }

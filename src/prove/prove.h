@@ -1,9 +1,8 @@
-// Measures what fixing the leading findings would save, by experiments on snapshots.
+// Measures what fixing the leading hotspots would save, by experiments on snapshots.
 //
 //     snapshots = prove_snapshot_store_new(&options, attached);
-//     snapshot_store_offer(snapshots, &state);                  // whenever a thread is stopped for
-//     a snapshot prove_run(snapshots, &options, profile, capture, progress);  // once the profile
-//     is complete
+//     snapshot_store_offer(snapshots, &state);                    // whenever a thread is stopped
+//     prove_run(snapshots, &options, profile, capture, progress); // once the profile is complete
 #pragma once
 
 #include "base/clock.h"
@@ -15,7 +14,7 @@
 #define PROVE_DEFAULT_MEGABYTES 2000
 
 typedef struct {
-    bool leading;          // test the leading findings
+    bool leading;          // test the leading hotspots
     char **locations;      // and these; may be NULL
     uint64_t time_ns;      // for all experiments
     uint64_t memory_bytes; // for the kept snapshots

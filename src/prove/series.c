@@ -159,9 +159,10 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
             series->problem = PROBLEM_CUT_SHORT;
         return;
     }
-    g_autoptr(GHashTable) scope = trial.scope =
+    g_autoptr(GHashTable) scope =
         candidate_scope_in(candidate, series->reference, loaded->replay->snapshot, trial.bias);
 
+    trial.scope = scope;
     if (!is_present(series, &trial)) {
         note_absence(series, loaded);
         return;

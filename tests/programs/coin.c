@@ -1,4 +1,5 @@
-// Branches on a coin's toss, or with -DTWICE on two. With -DBUSY, other work takes most of the loop's time.
+// Branches on a coin's toss, or with -DTWICE on two. With -DBUSY, other work takes most of
+// the loop's time.
 #include <stdint.h>
 #include <time.h>
 

@@ -2,6 +2,7 @@
 // own state, so a reading is the proof; no test here depends on a time.
 #include "prove/bench.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 
 #define TABLE_ADDR 0x200000000000
@@ -110,6 +111,30 @@ static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
     g_assert_cmpint(huge_pages_with(1 << 20, 4096), ==, PROBLEM_NO_SMALL_PAGES);
 }
 
+// How a replay ends that starts beside a writable, executable page with a `ret` in it.
+static ReplayRun run_beside_executable_data(const void *code)
+{
+    uint8_t *table = map_table(4096, 4096);
+    g_auto(Bench) bench;
+
+    *table = 0xc3;
+    g_assert_no_errno(mprotect(table, 4096, PROT_READ | PROT_WRITE | PROT_EXEC));
+    bench_init(&bench, code);
+    munmap(table, 4096);
+    return bench.loaded->native;
+}
+
+static void test_executable_memory_can_be_written_or_run_but_not_both(void)
+{
+#define AT_TABLE(body) CODE("mov rsi, " G_STRINGIFY(TABLE_ADDR) "\n1: " body "\njmp 1b")
+    ReplayRun both = run_beside_executable_data(AT_TABLE("add [rsi+8], rsi\ncall rsi"));
+
+    g_assert_cmpint(run_beside_executable_data(AT_TABLE("add [rsi+8], rsi")).signal, ==, SIGALRM);
+    g_assert_cmpint(run_beside_executable_data(AT_TABLE("call rsi")).signal, ==, SIGALRM);
+    g_assert_cmpint(both.signal, ==, SIGSEGV);
+    g_assert_cmpuint(both.rewind_bytes, <, 1 << 20);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -125,5 +150,7 @@ int main(int argc, char **argv)
                     test_a_pruned_trace_ends_in_the_state_of_the_whole_one);
     g_test_add_func("/method/code-that-never-repeats-gets-no-linear-trace",
                     test_code_that_never_repeats_gets_no_linear_trace);
+    g_test_add_func("/method/executable-memory-can-be-written-or-run-but-not-both",
+                    test_executable_memory_can_be_written_or_run_but_not_both);
     return g_test_run();
 }

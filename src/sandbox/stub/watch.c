@@ -162,6 +162,14 @@ static void on_step(const siginfo_t *info, greg_t *saved)
         end_run(SIGALRM, info, saved, state.run->limit_ns);
 }
 
+// Fetching code from a page that was written is refused in the same way, but ends the run.
+static bool is_first_write(const siginfo_t *info, const greg_t *saved)
+{
+    const greg_t instruction_fetch = 0x10; // in a page fault's error code
+
+    return info->si_code == SEGV_ACCERR && !(saved[REG_ERR] & instruction_fetch);
+}
+
 static void on_signal(int number, const siginfo_t *info, greg_t *saved)
 {
     uint64_t now_ns = cpu_time_ns(), rip = (uint64_t)saved[REG_RIP];
@@ -172,7 +180,7 @@ static void on_signal(int number, const siginfo_t *info, greg_t *saved)
             wait_for_sample_or_limit(state.run);
         return;
     }
-    if ((number == SIGSEGV && info->si_code == SEGV_ACCERR && undo_save((uint64_t)info->si_addr)) ||
+    if ((number == SIGSEGV && is_first_write(info, saved) && undo_save((uint64_t)info->si_addr)) ||
         (number == SIGSYS && pretend_call(info, saved)))
         state.handler_ns += cpu_time_ns() - now_ns;
     else if (!state.run)
