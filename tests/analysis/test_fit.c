@@ -188,6 +188,22 @@ static void test_threads_on_one_cpu_do_not_contend(void)
     scene_expect(scene, 0, CAUSE_ATOMIC);
 }
 
+static void test_a_branch_that_is_nearly_always_taken_cannot_explain_a_slow_loop(void)
+{
+    g_autoptr(Scene) scene = function_of(
+        "add eax, [rdi]; add rdi, 4096; inc rsi; cmp rdi, rdx; jnz 0; mov rdi, rbx; jmp 0");
+
+    for (int window = 0; window < WINDOWS; window++) {
+        for (uint64_t i = 1; i <= UINT64_C(4) * TRIPS; i++)
+            scene_run(scene, 0, i % 256 ? 4 : 6,
+                      (uint64_t[]){ DATA + i % 256 * 4096 + i / 256 * 4 });
+        scene_end_window(scene, 0);
+    }
+    scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
+    set_speed(scene, 6);
+    scene_expect(scene, 0, CAUSE_CACHE_MISS);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -203,5 +219,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fit/two-arrays", test_loads_from_two_arrays_are_not_copies);
     g_test_add_func("/fit/one-array", test_loads_from_one_array_are_copies);
     g_test_add_func("/fit/one-cpu", test_threads_on_one_cpu_do_not_contend);
+    g_test_add_func("/fit/lopsided-branch",
+                    test_a_branch_that_is_nearly_always_taken_cannot_explain_a_slow_loop);
     return g_test_run();
 }

@@ -63,8 +63,9 @@ static uint32_t leader_of(const Scope *scope, const PointerUses *uses, const Ins
     return other->address_reads == insn->address_reads ? earlier->leader : own;
 }
 
-static void add_step(Scope *scope, PointerUses *uses, SiteId site, const Outcome *outcome)
+static void add_step(Scope *scope, PointerUses *uses, Step step, const Outcome *outcome)
 {
+    SiteId site = step.site;
     const Insn *insn = insn_table_get(scope->insns, site);
 
     if (scope->slot_of[site] == NO_ID) {
@@ -78,6 +79,7 @@ static void add_step(Scope *scope, PointerUses *uses, SiteId site, const Outcome
     known->guesses += outcome->longest_miss_cycles > 0;
     known->prefetched += outcome->prefetched;
     known->mispredicts += outcome->mispredicted;
+    known->taken += step.flags & STEP_TAKEN;
     known->leader = leader_of(scope, uses, insn, known->leader);
     if (insn->access_size && insn->has_memory && insn->memory.base < INSN_REG_VECTOR &&
         known->leader == slot) {
@@ -94,7 +96,7 @@ static void add_sites(Scope *scope, FunctionId function, const Excerpt *excerpt)
         SiteId site = excerpt->steps[i].site;
 
         if (is_in(scope, function, site))
-            add_step(scope, &uses, site, &excerpt->outcomes[i]);
+            add_step(scope, &uses, excerpt->steps[i], &excerpt->outcomes[i]);
         uses.known &= ~insn_table_get(scope->insns, site)->writes;
     }
 }

@@ -11,7 +11,7 @@ typedef struct {
     double observed;  // its share of the scope's samples
     double predicted; // the same by the model, as of the last scope_misfit()
     // In the excerpts, without corrections.
-    uint32_t executions, guesses, prefetched, mispredicts;
+    uint32_t executions, guesses, prefetched, mispredicts, taken;
     // The slot of the first access through the same pointer, which may be its own. The fields of
     // one record are cached alike.
     uint32_t leader;

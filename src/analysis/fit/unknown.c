@@ -94,14 +94,24 @@ Unknowns unknowns_find(const Scope *scope)
     return unknowns;
 }
 
-// No predictor does worse than tossing a coin, unless the model's own does.
-static void scale_mispredicts(const ScopeSite *site, double factor, Correction *correction)
+// No predictor does worse than tossing a coin, or than repeating the last direction, which misses
+// twice for each time that a branch goes its rarer way.
+static double worst_mispredict_rate(const Scope *scope, const ScopeSite *site)
+{
+    if (insn_table_get(scope->insns, site->site)->flow != FLOW_CONDITIONAL)
+        return 0.5;
+    return fmin(2.0 * MIN(site->taken, site->executions - site->taken) / site->executions, 0.5);
+}
+
+static void scale_mispredicts(const Scope *scope, const ScopeSite *site, double factor,
+                              Correction *correction)
 {
     double rate = (double)site->mispredicts / site->executions;
+    double worst = worst_mispredict_rate(scope, site);
 
     correction->dropped_mispredicts = (float)fmax(1 - factor, 0);
     correction->added_mispredicts =
-        rate < 0.5 ? (float)fmax((fmin(rate * factor, 0.5) - rate) / (1 - rate), 0) : 0;
+        rate < worst ? (float)fmax((fmin(rate * factor, worst) - rate) / (1 - rate), 0) : 0;
 }
 
 static void scale_misses(const Scope *scope, const Unknown *unknown, double spread,
@@ -128,7 +138,7 @@ void unknowns_apply(const Unknowns *unknowns, const Scope *scope, double spread,
         if (unknown_is_miss(unknown))
             scale_misses(scope, unknown, spread, corrections);
         else if (unknown->kind == UNKNOWN_PREDICTION)
-            scale_mispredicts(site, factor, &corrections[site->site]);
+            scale_mispredicts(scope, site, factor, &corrections[site->site]);
         else
             corrections[site->site].extra_latency =
                 (float)(fmax(factor - 1, 0) *
