@@ -125,11 +125,16 @@ SiteId capture_site_with_code(Capture *capture, int32_t pid, uint64_t runtime_ad
     return module_site_with_code(place.module, place.elf_addr, bytes, length);
 }
 
+static bool calls_the_kernel(const Insn *insn)
+{
+    return insn->op == OP_SYSCALL;
+}
+
 static bool is_system_call(const uint8_t *bytes, size_t size, unsigned bits)
 {
     Insn insn;
 
-    return insn_decode(bytes, size, bits, &insn) && insn.op == OP_SYSCALL && insn.length == size;
+    return insn_decode(bytes, size, bits, &insn) && calls_the_kernel(&insn) && insn.length == size;
 }
 
 SiteId capture_syscall_before(Capture *capture, int32_t pid, uint64_t runtime_addr)
@@ -151,7 +156,8 @@ SiteId capture_syscall_before(Capture *capture, int32_t pid, uint64_t runtime_ad
     if (module_read(place.module, place.elf_addr, bytes, sizeof bytes) < sizeof bytes ||
         !is_system_call(bytes, sizeof bytes, bits))
         return NO_ID;
-    return module_site_with_code(place.module, place.elf_addr, bytes, sizeof bytes);
+    // The same two bytes may be the end of a longer instruction.
+    return sweep_before(place.module, place.elf_addr + sizeof bytes, calls_the_kernel);
 }
 
 void capture_add_source(Capture *capture, SiteId site)

@@ -5,6 +5,11 @@
 // A deeper stack keeps its innermost calls.
 enum { MAX_CALLS = 256 };
 
+static bool is_call(const Insn *insn)
+{
+    return insn->flow == FLOW_CALL;
+}
+
 SiteId capture_call_before(Capture *capture, int32_t pid, uint64_t return_addr)
 {
     CodePlace last_byte = capture_place(capture, pid, return_addr - 1);
@@ -15,7 +20,7 @@ SiteId capture_call_before(Capture *capture, int32_t pid, uint64_t return_addr)
     SiteId call = GPOINTER_TO_UINT(g_hash_table_lookup(last_byte.module->calls, key)) - 1;
     if (call != NO_ID)
         return call;
-    call = sweep_call_before(last_byte.module, last_byte.elf_addr + 1);
+    call = sweep_before(last_byte.module, last_byte.elf_addr + 1, is_call);
     if (call == NO_ID)
         call = module_site(last_byte.module, last_byte.elf_addr + 1);
     capture_add_source(capture, call);

@@ -115,20 +115,19 @@ GArray *sweep_function(Module *module, SiteId id)
     return ids;
 }
 
-static SiteId last_if_call(Module *module, const Code *code, bool exact)
+static SiteId last_if_wanted(Module *module, const Code *code, bool exact, SweepWanted *wanted)
 {
     size_t at = run_leading_to(code, code->size, exact);
     Insn insn;
 
     while (at < code->size && at + length_at(code, at) < code->size)
         at += length_at(code, at);
-    if (!insn_decode(code->bytes + at, code->size - at, code->bits, &insn) ||
-        insn.flow != FLOW_CALL)
+    if (!insn_decode(code->bytes + at, code->size - at, code->bits, &insn) || !wanted(&insn))
         return NO_ID;
     return module_site_with_code(module, code->elf_addr + at, code->bytes + at, insn.length);
 }
 
-SiteId sweep_call_before(Module *module, uint64_t elf_addr)
+SiteId sweep_before(Module *module, uint64_t elf_addr, SweepWanted *wanted)
 {
     if (!elf_addr || (!module_binary(module) && !module->jit))
         return NO_ID;
@@ -137,5 +136,6 @@ SiteId sweep_call_before(Module *module, uint64_t elf_addr)
     span.end = elf_addr;
 
     g_auto(Code) code = read_code(module, span, elf_addr - 1);
-    return code.elf_addr + code.size == elf_addr ? last_if_call(module, &code, span.exact) : NO_ID;
+    return code.elf_addr + code.size == elf_addr ? last_if_wanted(module, &code, span.exact, wanted)
+                                                 : NO_ID;
 }

@@ -7,5 +7,8 @@
 // Adds the sites of the function that holds the site, or those near it if that is huge or unknown.
 // Returns their ids.
 GArray *sweep_function(Module *module, SiteId id);
-// The call that ends at the address, or NO_ID.
-SiteId sweep_call_before(Module *module, uint64_t elf_addr);
+
+typedef bool SweepWanted(const Insn *insn);
+
+// The instruction that ends at the address if it is a wanted one, or NO_ID.
+SiteId sweep_before(Module *module, uint64_t elf_addr, SweepWanted *wanted);

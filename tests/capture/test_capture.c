@@ -16,6 +16,10 @@ static const char assembly[] = ".intel_syntax noprefix\n"
                                "after_data: cpuid\n"
                                "       ret\n"
                                ".size f, . - f\n"
+                               ".type g, @function\n"
+                               "g:     mov eax, [rdi+rcx+5]\n" // ends like a syscall
+                               "after_lookalike: ret\n"
+                               ".size g, . - g\n"
                                ".bss\n"
                                ".type table, @object\n"
                                "table: .zero 1 << 24\n"
@@ -111,6 +115,8 @@ static void test_the_instruction_before_an_address(void)
     rig_assert_text(rig, capture_syscall_before(rig.capture, 1, address_of("after_syscall")),
                     "syscall");
     g_assert_cmpuint(capture_syscall_before(rig.capture, 1, address_of("after_rsp")), ==, NO_ID);
+    g_assert_cmpuint(capture_syscall_before(rig.capture, 1, address_of("after_lookalike")), ==,
+                     NO_ID);
 }
 
 static void test_a_function_is_added_around_its_data(void)
