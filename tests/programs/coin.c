@@ -1,5 +1,5 @@
-// Branches on a coin's toss, or with -DTWICE on two. With -DBUSY, other work takes most of
-// the loop's time.
+// Branches on a coin's toss, or with -DTWICE on two. -DSELDOM adds a branch that is mostly taken.
+// With -DBUSY, other work takes most of the loop's time.
 #include <stdint.h>
 #include <time.h>
 
@@ -10,6 +10,9 @@ static __attribute__((noinline)) uint64_t toss(uint64_t state)
         __asm__ volatile("test %0, %0; js 1f; nop; 1:" : : "r"(state) : "cc");
 #ifdef TWICE
         __asm__ volatile("bt $55, %0; jc 1f; nop; 1:" : : "r"(state) : "cc");
+#endif
+#ifdef SELDOM
+        __asm__ volatile("test $0x3e000000, %k0; jnz 1f; nop; 1:" : : "r"(state >> 20) : "cc");
 #endif
 #ifdef BUSY
         __asm__ volatile(".rept 300; nop; .endr");

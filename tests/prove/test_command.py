@@ -121,6 +121,14 @@ class Prove(RecorderCase):
                    if variant in (each["verdict"] or "")]
         self.assert_hotspot_saves(both, variant, both["share"] / 2)
 
+    def test_a_small_branch_gets_no_credit_for_a_large_one_beside_it(self):
+        self.record(*PROVE, "--", self.compile("coin.c", "-DSELDOM"))
+        first, *others = self.report()["hotspots"]
+        self.assertIn("branch-miss", first["causes"])
+        self.assertTrue(any("branch-miss" in each["causes"] for each in others))
+        for hotspot in others:
+            self.assertNotIn("other branches", hotspot["verdict"] or "")
+
     def test_a_replay_survives_reading_the_clock(self):
         first = self.prove(*PROVE, flags=["-DCLOCKS"])["findings"][0]
         self.assert_measured(first, "^div")

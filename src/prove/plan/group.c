@@ -23,8 +23,9 @@ static bool lies_in(const Profile *profile, const Loops *loops, LoopId loop, Sit
                          : loops_hold(loops, loop, site);
 }
 
-// Findings come largest first, so those that do not fit are the smallest.
-static void gather_stalls(const Report *report, const Loops *loops, unsigned causes, Group *group)
+// Findings come largest first, so those that do not fit are the smallest. Returns false if one of
+// them is larger than the hotspot, which must not take the credit for it.
+static bool gather_stalls(const Report *report, const Loops *loops, unsigned causes, Group *group)
 {
     SiteId lead = hotspot_part(group->hotspot, 0)->culprit;
 
@@ -39,11 +40,14 @@ static void gather_stalls(const Report *report, const Loops *loops, unsigned cau
             if (group->sites->len == MOST_STALLS ||
                 !lies_in(report->profile, loops, group->loop, lead, copy->site))
                 continue;
+            if (copy->site != lead && finding->share > group->hotspot->share)
+                return false;
             group->blame += copy->share;
             if (copy->site != lead)
                 g_array_append_val(group->sites, copy->site);
         }
     }
+    return true;
 }
 
 // Takes the innermost loop around the culprit in which its neighbours matter.
@@ -52,8 +56,7 @@ static bool find_stalls(const Report *report, const Loops *loops, unsigned cause
     const Finding *main = hotspot_main_finding(report, group->hotspot);
 
     group->loop = loops->of_site[hotspot_part(group->hotspot, 0)->culprit];
-    while (causes & 1u << main->cause) {
-        gather_stalls(report, loops, causes, group);
+    while (causes & 1u << main->cause && gather_stalls(report, loops, causes, group)) {
         if (group->blame >= (1 + NEIGHBOURS_PART) * main->share)
             return true;
         if (group->loop == NO_ID || (group->loop = loops_get(loops, group->loop)->parent) == NO_ID)
