@@ -215,6 +215,17 @@ static void add_use(const Census *census, Study *study, SiteUse use)
     study->layout->contention_share += blame->contention;
 }
 
+// An anonymous struct takes the name of the member that holds it: "body.sleeping".
+static void name_by_member(const Census *census, Study *study, const Study *outer,
+                           const Field *member)
+{
+    if (types_get(census->table, study->type)->name || !member->name || study->uses->len)
+        return;
+    g_autofree char *name = g_strjoin(".", outer->layout->name, member->name, NULL);
+    study->layout->name =
+        g_string_chunk_insert(census->analysis->report->data_names->strings, name);
+}
+
 // An access to `order->customer.name` counts for both structs.
 static void add_site(Census *census, SiteId site, const DataName *name)
 {
@@ -228,6 +239,9 @@ static void add_site(Census *census, SiteId site, const DataName *name)
         Study *study = study_of(census, field->owner);
         guint index = index_of(study->layout, field);
 
+        if (i)
+            name_by_member(census, study, study_of(census, path.steps[i - 1].field->owner),
+                           path.steps[i - 1].field);
         study->is_member |= is_exact;
         is_exact |= field->owner == name->object;
         if (index < study->layout->fields->len)

@@ -5,9 +5,14 @@
 // Each costs up to four runs of the model on the windows' starts.
 enum { MOST_STUDIED = 3 };
 
-static bool is_costly(const TypeLayout *layout)
+// The misses on a small member, such as a point, depend on where the struct around it puts it.
+static bool is_costly(const Study *study)
 {
-    return layout->miss_share + layout->contention_share >= LAYOUT_LEAST_SHARE;
+    const TypeLayout *layout = study->layout;
+    bool is_small_member = study->is_member && layout->size <= LAYOUT_LINE_BYTES;
+
+    return (is_small_member ? 0 : layout->miss_share) + layout->contention_share >=
+           LAYOUT_LEAST_SHARE;
 }
 
 // A union's members overlap, and the user cannot change a library's type.
@@ -42,7 +47,7 @@ void layouts_find(const Analysis *analysis)
     const TypeLayout *wanted = name ? type_layout_find(analysis->report, name) : NULL;
     for (guint i = 0; i < studies->len; i++) {
         Study *study = studies->pdata[i];
-        bool is_due = studied < MOST_STUDIED && is_costly(study->layout) && can_change(study);
+        bool is_due = studied < MOST_STUDIED && is_costly(study) && can_change(study);
 
         studied += is_due;
         if (is_due || study->layout == wanted)

@@ -21,6 +21,7 @@ enum { TIMED_STEPS = 100000, LEAST_TIMED_STEPS = 2048 }; // in all; of one start
 typedef struct {
     const Study *study;
     InsnTable *insns;
+    const Correction *corrections;
     GArray *timed;     // guint: the starts that have objects
     double *weights;   // by start: what one of its cycles stands for; set by the first run
     double own_cycles; // weighted: those charged to the struct's instructions in the first run
@@ -67,7 +68,7 @@ static double time_start(Bench *bench, const Core *core, guint index, const Trac
     g_autofree Outcome *outcomes = g_new0(Outcome, count);
 
     simulator_run(core->simulator, start->window, trace, outcomes);
-    corrections_apply(analysis->corrections, &analysis->profile->machine, index, steps, outcomes,
+    corrections_apply(bench->corrections, &analysis->profile->machine, index, steps, outcomes,
                       count);
 
     Timeline timeline = pipeline_run(core->pipeline, steps, outcomes, count);
@@ -174,6 +175,18 @@ static double part_removed(double modelled, double slowness)
     return slowness < 1 && modelled > 0 ? MAX(1 - (1 - modelled) / slowness, 0) : modelled;
 }
 
+// The spread lets rival culprits share the blame. Here it would make two misses that overlap take
+// longer than one, since one of the two would always be drawn long.
+static Correction *steady_corrections(const Analysis *analysis)
+{
+    guint site_count = analysis->profile->sites->len;
+    Correction *corrections = g_memdup2(analysis->corrections, site_count * sizeof(Correction));
+
+    for (SiteId site = 0; site < site_count; site++)
+        corrections[site].miss_spread = 0;
+    return corrections;
+}
+
 void study_predict(Study *study)
 {
     g_autoptr(GArray) regions = regions_after(study);
@@ -181,7 +194,8 @@ void study_predict(Study *study)
     InsnTable insns = { &profile, study->analysis->insns->by_site };
     g_autofree double *weights = g_new0(double, study->analysis->starts->len);
     g_autoptr(GArray) timed = starts_with_objects(study);
-    Bench bench = { study, &insns, timed, weights, 0 };
+    g_autofree Correction *corrections = steady_corrections(study->analysis);
+    Bench bench = { study, &insns, corrections, timed, weights, 0 };
 
     profile.regions = regions;
     time_plan(&bench, NULL);

@@ -146,7 +146,7 @@ function makeLayoutButton(type) {
 
 function showLayout() {
   const layout = report.layouts[Number(state.type)];
-  const choices = report.layouts.map((each, index) => {
+  const choices = [...report.layouts.entries()].sort(([, one], [, other]) => other.share - one.share).map(([index, each]) => {
     const button = make("button.action.clipped", `${percent(each.share)} ${each.type}`);
     button.setAttribute("aria-pressed", `${each === layout}`);
     return clickable(button, () => go({ pane: "layout", type: `${index}` }));
