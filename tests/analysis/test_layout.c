@@ -263,6 +263,27 @@ static void test_a_sweep_of_one_field_gets_an_array(void)
                "Move mass out of item, into an array of its own (8 bytes each instead of 128)");
 }
 
+// The loop's measured speed leaves no time for the misses that the model sees.
+static void test_a_sparse_struct_loses_its_usual_advice_if_no_layout_gains(void)
+{
+    Case loop = {
+        "add rax, [rcx]; add rcx, 128; jnz 0",
+        128,
+        { { "position", 0, .size = 72 }, { "mass", 72, .size = 8 }, { "label", 80, .size = 48 } },
+        { 72 },
+        1,
+        MIB,
+        .in_order = true
+    };
+    Scene *scene = run(&loop);
+
+    g_array_append_vals(scene->profile->paces, &(Pace){ .reg = 1, .per_ns = 128 / 0.3 }, 1);
+    g_assert_cmpstr(gaining_plans(layout_of(scene)), ==, "");
+    g_assert_cmpint(first_hotspot(scene)->pattern, ==, PATTERN_SPARSE_STRUCT);
+    g_assert_null(first_hotspot(scene)->advice);
+    assert_has(first_hotspot(scene)->explanation, "predicts no gain from another layout of item.");
+}
+
 static void test_a_sweep_of_every_field_gets_no_plan(void)
 {
     Case loop = { "add rax, [rcx]; add rdx, [rcx+8]; add rcx, rbx; jnz 0",
@@ -442,6 +463,8 @@ int main(int argc, char **argv)
     g_test_add_func("/layout/one-line", test_fields_in_one_line_are_not_reordered);
     g_test_add_func("/layout/no-gain", test_no_advice_where_the_model_predicts_no_gain);
     g_test_add_func("/layout/array", test_a_sweep_of_one_field_gets_an_array);
+    g_test_add_func("/layout/advice-withdrawn",
+                    test_a_sparse_struct_loses_its_usual_advice_if_no_layout_gains);
     g_test_add_func("/layout/dense-sweep", test_a_sweep_of_every_field_gets_no_plan);
     g_test_add_func("/layout/arrays", test_fields_of_separate_sweeps_get_an_array_each);
     g_test_add_func("/layout/heap", test_objects_on_a_heap_keep_a_pointer_to_their_cold_part);

@@ -4,6 +4,9 @@
 
 // Each costs up to four runs of the model on the windows' starts.
 enum { MOST_STUDIED = 3 };
+// Of the blame. Below this, a layout would have to remove nearly half of a struct's misses to be
+// advised, which is too seldom to be worth those runs in every report.
+#define COSTLY_SHARE 0.05
 
 // The misses on a small member, such as a point, depend on where the struct around it puts it.
 static bool is_costly(const Study *study)
@@ -11,8 +14,7 @@ static bool is_costly(const Study *study)
     const TypeLayout *layout = study->layout;
     bool is_small_member = study->is_member && layout->size <= LAYOUT_LINE_BYTES;
 
-    return (is_small_member ? 0 : layout->miss_share) + layout->contention_share >=
-           LAYOUT_LEAST_SHARE;
+    return (is_small_member ? 0 : layout->miss_share) + layout->contention_share >= COSTLY_SHARE;
 }
 
 // A union's members overlap, and the user cannot change a library's type.

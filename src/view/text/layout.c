@@ -173,7 +173,7 @@ void text_add_layout(Page *page, const View *view)
     page_newline(page);
     page_paragraph(page, 0, "%s",
                    layout->groups->len || layout->is_union
-                       ? "There is no better layout to try."
+                       ? "No other layout is worth trying."
                        : "Other layouts need trace windows that show where its objects are, and "
                          "this profile has none.");
 }
