@@ -194,6 +194,12 @@ class Use:
         self.assertEqual(self.script("return [...document.querySelectorAll('#rows a')]"
                                      ".map(link => link.tabIndex)"), [-1])
 
+    def test_the_data_tab_opens_the_access_with_its_name_beside_it(self):
+        self.open(self.profile())
+        self.press("7")
+        self.assertRegex(self.text(".item"), r"60%hits \(long int\).*\|30%rounds \(long int\)")
+        self.assertRegex(self.text(".row.culprit"), r"lock add.*hits \(long int\)")
+
     def test_users_text_stays_text(self):
         self.open(self.hostile_profile())
         self.assertEqual(self.text("#code-name"), ESCAPED.replace("=", "-"))
