@@ -98,7 +98,6 @@ static bool assign_blame(Report *report, const ReportOptions *options, Patterns 
     measured_correct(report);
     doubts_explain(report);
     hotspots_gather(&analysis);
-    saving_attach_to_hotspots(report, options);
     layouts_find(&analysis);
     analysis_warn(&analysis);
     return true;

@@ -120,6 +120,8 @@ class Prove(RecorderCase):
         (both,) = [each for each in self.report()["hotspots"]
                    if variant in (each["verdict"] or "")]
         self.assert_hotspot_saves(both, variant, both["share"] / 2)
+        first = self.report()["hotspots"][0]
+        self.assertTrue(first == both or first["share"] >= both["saving"]["low"], first)
 
     def test_a_small_branch_gets_no_credit_for_a_large_one_beside_it(self):
         self.record(*PROVE, "--", self.compile("coin.c", "-DSELDOM"))

@@ -1,4 +1,5 @@
 // Adds up the charges of all the portions of the blame, hotspot by hotspot.
+#include "analysis/explain/saving.h"
 #include "analysis/hotspots/activity.h"
 #include "analysis/hotspots/charge.h"
 #include "analysis/hotspots/hotspots.h"
@@ -186,7 +187,8 @@ static void fill_finding_callers(Report *report, Subtotals *callers)
     }
 }
 
-// Its share, corrected as far as experiments have changed the weights of its findings.
+// Its share, corrected as far as experiments have changed the weights of its findings. It counts
+// for no less than a fix of its whole line or loop surely saves.
 static double weight_of(const Report *report, const Hotspot *hotspot)
 {
     double weight = hotspot->share;
@@ -197,7 +199,9 @@ static double weight_of(const Report *report, const Hotspot *hotspot)
 
         weight += part->share * (finding->weight / finding->share - 1);
     }
-    return weight;
+    return hotspot->saving && remedy_is_for_hotspot(hotspot->saving->remedy)
+               ? MAX(weight, hotspot->saving->low)
+               : weight;
 }
 
 static int by_weight(const void *a, const void *b, void *report)
@@ -228,5 +232,8 @@ void hotspots_gather(const Analysis *analysis)
 
         hotspot->cause = cause_largest(hotspot->causes);
     }
+    // A result goes to the first hotspot that has its instruction, and may then move that up.
+    g_ptr_array_sort_with_data(report->hotspots, by_weight, report);
+    saving_attach_to_hotspots(report, analysis->options);
     g_ptr_array_sort_with_data(report->hotspots, by_weight, report);
 }
