@@ -11,6 +11,11 @@ enum {
     PAGES_PER_HUGE_PAGE = 1 << (HUGE_PAGE_BITS - PAGE_BITS),
 };
 
+// How many lines one instruction has been the first to touch in a window.
+typedef struct {
+    uint32_t window_number, lines;
+} NewLines;
+
 struct Hierarchy {
     const Profile *profile;
     const Footprints *footprints;
@@ -19,6 +24,8 @@ struct Hierarchy {
     GPtrArray *huge_regions; // const Region *, of the window's space
     uint32_t window_number;
     double distinct_lines, distinct_pages; // so far in the window
+    NewLines *new_lines;                   // by site
+    double lines_in_use; // the footprints of the sites that have met a new line in the window
 };
 
 Hierarchy *hierarchy_new(const Profile *profile, const Footprints *footprints)
@@ -36,6 +43,7 @@ Hierarchy *hierarchy_new(const Profile *profile, const Footprints *footprints)
         .second_tlb = cache_new(machine->tlb_entries, WAYS),
         .seen_pages = cache_new(SEEN_PAGES, 4),
         .huge_regions = g_ptr_array_new(),
+        .new_lines = g_new0(NewLines, profile->sites->len),
     };
     return hierarchy;
 }
@@ -48,6 +56,7 @@ void hierarchy_free(Hierarchy *hierarchy)
     for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
         cache_clear(caches[i]);
     g_ptr_array_unref(hierarchy->huge_regions);
+    g_free(hierarchy->new_lines);
     g_free(hierarchy);
 }
 
@@ -56,7 +65,7 @@ void hierarchy_start(Hierarchy *hierarchy, SpaceId space)
     GArray *regions = hierarchy->profile->regions;
 
     hierarchy->window_number++;
-    hierarchy->distinct_lines = hierarchy->distinct_pages = 0;
+    hierarchy->distinct_lines = hierarchy->distinct_pages = hierarchy->lines_in_use = 0;
     g_ptr_array_set_size(hierarchy->huge_regions, 0);
     for (guint i = 0; i < regions->len; i++) {
         Region *region = &g_array_index(regions, Region, i);
@@ -113,6 +122,21 @@ static double gone_by(double in_window, double in_all, uint64_t number, bool swe
     return in_window + part * MAX(in_all - in_window, 0);
 }
 
+// While an instruction goes once through its own lines, the others bring in theirs, each at the
+// rate that it has shown in this window. They all share the caches.
+static double lines_per_round(Hierarchy *hierarchy, SiteId site)
+{
+    NewLines *own = &hierarchy->new_lines[site];
+    double footprint = footprints_lines(hierarchy->footprints, site);
+
+    if (own->window_number != hierarchy->window_number) {
+        *own = (NewLines){ hierarchy->window_number, 0 };
+        hierarchy->lines_in_use += footprint;
+    }
+    own->lines++;
+    return MIN(footprint * hierarchy->distinct_lines / own->lines, hierarchy->lines_in_use);
+}
+
 Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_addr, bool sweeps,
                           bool *guessed)
 {
@@ -126,8 +150,9 @@ Level hierarchy_find_line(Hierarchy *hierarchy, SiteId site, uint64_t runtime_ad
     *guessed = true;
     if (cache_touch(&hierarchy->seen_lines, scramble(line), tag))
         return LEVEL_L3;
-    double lines = gone_by(++hierarchy->distinct_lines,
-                           footprints_lines(hierarchy->footprints, site), tag, sweeps);
+    hierarchy->distinct_lines++;
+    double lines =
+        gone_by(hierarchy->distinct_lines, lines_per_round(hierarchy, site), tag, sweeps);
 
     return level_holding(&hierarchy->profile->machine, lines * LINE_BYTES);
 }
