@@ -16,8 +16,8 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
-__attribute__((noinline, section("hot"), aligned(HUGE_PAGE))) uint64_t divide(uint64_t rounds,
-                                                                              uint64_t by);
+__attribute__((noipa, section("hot"), aligned(HUGE_PAGE))) uint64_t divide(uint64_t rounds,
+                                                                           uint64_t by);
 __asm__(".pushsection hot, \"ax\"; .subsection 1; .balign 0x200000; .popsection");
 
 uint64_t divide(uint64_t rounds, uint64_t by)
