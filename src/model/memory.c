@@ -161,25 +161,25 @@ static double sweep_cycles(const Machine *machine, double lines_per_step)
            machine->parallel_load_misses;
 }
 
-// Data that is known to fit the second level twice over loses only some of its lines to other data.
+// Data that is known to fit the second level twice over loses only some of its lines to other data,
+// and the prefetcher hides that from a sweep.
 static double longest_miss(const Memory *memory, const CurrentAccess *step, bool prefetched,
                            bool walked)
 {
     const Machine *machine = memory->machine;
-
-    if (prefetched)
-        return BUSY_MEMORY * sweep_cycles(machine, lines_per_step(memory, step->facts));
     bool is_small =
         footprints_lines(memory->footprints, step->site) * LINE_BYTES < machine->l2_bytes / 2 &&
         footprints_lines_are_settled(memory->footprints, step->site);
 
+    if (prefetched)
+        return is_small ? 0
+                        : BUSY_MEMORY * sweep_cycles(machine, lines_per_step(memory, step->facts));
     return (is_small ? machine->l3_cycles / 2 : BUSY_MEMORY * machine->memory_cycles) +
            walked * LONGEST_WALK * machine->memory_cycles;
 }
 
-// The prefetcher
-// hides the whole wait for neighbouring lines, and less of it as the stride grows to that of the
-// probe that skips lines.
+// The prefetcher hides the whole wait for neighbouring lines, and less of it as the stride grows to
+// that of the probe that skips lines.
 static void add_prefetched_miss(const Memory *memory, const CurrentAccess *step,
                                 const Access *access, double cache_cycles)
 {

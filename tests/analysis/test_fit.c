@@ -104,6 +104,42 @@ static void test_the_speed_decides_where_the_samples_cannot(void)
     scene_expect(slow, 0, CAUSE_CACHE_MISS);
 }
 
+// Each field's lines would fit the last-level cache, but those of all three do not.
+static void test_the_fields_of_a_large_object_share_the_cache(void)
+{
+    g_autoptr(Scene) scene = function_of("mov rax, [rbx+r9*8]; mov r8, [rax]; add r8, [rax+0x40]; "
+                                         "add r8, [rax+0x80]; inc rsi; jnz 0");
+
+    scene->profile->machine.l3_bytes = 16 * MIB;
+    scene->profile->machine.usable_l3_share = 0.5;
+    for (int window = 0; window < WINDOWS; window++) {
+        for (int i = 0; i < TRIPS; i++) {
+            uint64_t index = g_rand_int(scene->random) % 100000,
+                     object = DATA + 64 * MIB + 256 * index;
+
+            scene_run(scene, 0, 5,
+                      (uint64_t[]){ DATA + 8 * index, object, object + 64, object + 128 });
+        }
+        scene_end_window(scene, 0);
+    }
+    scene_sample(scene, 2, SAMPLE_SKIDDED, 20); // too few to correct the guess
+    g_assert_nonnull(
+        strstr(scene_expect(scene, 2, CAUSE_CACHE_MISS)->explanation, "miss the last-level cache"));
+}
+
+// The stores may be slow only because they queue behind the loads, which have most of the samples.
+static void test_a_store_that_overrules_a_missing_load_is_unsure(void)
+{
+    g_autoptr(Scene) scene = loop_over(
+        "mov r8, [rbx+r9*8]; add r10, r8; mov [rcx+r11*8], rsi; inc rsi; cmp rsi, rdi; jnz 0",
+        8 * MIB, 4 * MIB);
+
+    scene_sample(scene, 1, SAMPLE_SKIDDED, 600);
+    scene_sample(scene, 3, SAMPLE_SKIDDED, 400);
+    set_speed(scene, 60);
+    g_assert_cmpint(scene_expect(scene, 2, CAUSE_CACHE_MISS)->doubt, ==, DOUBT_RIVAL);
+}
+
 #define MASKED_STORE \
     "vpcmpgtd ymm0, ymm1, ymm3; vpmaskmovd [rdi], ymm0, ymm2; inc rsi; cmp rsi, rax; jnz 0"
 
@@ -221,5 +257,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fit/one-cpu", test_threads_on_one_cpu_do_not_contend);
     g_test_add_func("/fit/lopsided-branch",
                     test_a_branch_that_is_nearly_always_taken_cannot_explain_a_slow_loop);
+    g_test_add_func("/fit/shared-cache", test_the_fields_of_a_large_object_share_the_cache);
+    g_test_add_func("/fit/queueing", test_a_store_that_overrules_a_missing_load_is_unsure);
     return g_test_run();
 }

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define QUEUEING_DOUBLINGS 2 // more than the step from one level of memory to the next explains
+
 // Each of the scope's sites, as a share of the excerpts' critical paths.
 typedef struct {
     double share;
@@ -67,6 +69,29 @@ static guint furthest(const GArray *solutions, unsigned unknown, double directio
     return found;
 }
 
+// Misses queue behind each other in the memory system, which the model does not have. So where one
+// access has to wait far longer than was guessed, another that has more samples may be the reason.
+static void note_queueing(const Scope *scope, const Unknowns *best, FitDoubt *doubts)
+{
+    const Unknown *sampled = &best->all[0];
+
+    for (unsigned i = 1; i < best->count && unknown_is_miss(sampled); i++) {
+        const Unknown *slowed = &best->all[i];
+
+        if (!unknown_is_miss(slowed) || slowed->doublings < sampled->doublings + QUEUEING_DOUBLINGS)
+            continue;
+        for (guint slot = 0; slot < scope->sites->len; slot++) {
+            FitDoubt *doubt = &doubts[scope_site(scope, slot)->site];
+
+            if (scope_site(scope, slot)->leader != slowed->slot || doubt->has_rival)
+                continue;
+            doubt->has_rival = true;
+            doubt->rival = scope_site(scope, sampled->slot)->site;
+            doubt->rival_cause = CAUSE_CACHE_MISS;
+        }
+    }
+}
+
 void rivals_note(Scope *scope, const GArray *solutions, Correction *corrections, FitDoubt *doubts)
 {
     const Solution *all = (const Solution *)solutions->data;
@@ -84,4 +109,5 @@ void rivals_note(Scope *scope, const GArray *solutions, Correction *corrections,
         best = best ?: find_culprits(scope, &all[0].unknowns, corrections);
         note_rival(scope, best, other, doubts);
     }
+    note_queueing(scope, &all[0].unknowns, doubts);
 }
