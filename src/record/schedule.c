@@ -8,7 +8,10 @@
 #define WINDOWS_PER_E_FOLD 30
 #define NOVEL_HASTE 0.45
 #define ENOUGH_WINDOWS 20 // a one-second run has about as many, and its findings are stable
-#define FAMILIAR_DELAY 3  // then code that windows have run waits this much longer
+// Scattered accesses make windows slow. On loops with rival costs, 12 such windows gave the same
+// first findings as 22.
+#define ENOUGH_PAUSE_NS 2.5e8
+#define FAMILIAR_DELAY 3 // then code that windows have run waits this much longer
 #define LEAST_EFFORT 0.15
 // With many busy threads CPU time runs fast, and all of them wait while one has a window.
 #define FREE_PAUSE_NS 8e8
@@ -16,7 +19,8 @@
 
 bool schedule_has_enough(const Schedule *schedule)
 {
-    return schedule->effort >= ENOUGH_WINDOWS;
+    return schedule->effort >= ENOUGH_WINDOWS ||
+           (!schedule->keeps_pace && (double)schedule->paused_ns >= ENOUGH_PAUSE_NS);
 }
 
 void schedule_add_cpu(Schedule *schedule, uint64_t cpu_ns)

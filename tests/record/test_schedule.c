@@ -42,7 +42,7 @@ static Taken run(Program program)
 static void test_a_run_of_any_length_gets_enough_windows_all_along(void)
 {
     for (unsigned seconds = 1; seconds <= 10000; seconds *= 10) {
-        Taken taken = run((Program){ seconds, 1, 20 * NS_PER_MS, .effort = 1 });
+        Taken taken = run((Program){ seconds, 1, 10 * NS_PER_MS, .effort = 1 });
 
         g_assert_cmpuint(taken.all, >=, 20);
         g_assert_cmpuint(taken.all, <=, 400);
@@ -68,6 +68,16 @@ static void test_familiar_code_gets_fewer_once_there_are_enough(void)
     g_assert_cmpuint(run(program).in_second_half, >=, 2 * familiar);
 }
 
+static void test_slow_windows_are_fewer_but_still_all_along(void)
+{
+    Taken quick = run((Program){ 1, 1, NS_PER_MS, .effort = 1 });
+    Taken slow = run((Program){ 1, 1, 30 * NS_PER_MS, .effort = 1 });
+
+    g_assert_cmpuint(slow.all, <, quick.all * 3 / 4);
+    g_assert_cmpuint(slow.all, >=, 12);
+    g_assert_cmpuint(slow.in_second_half, >=, 2);
+}
+
 static void test_many_threads_are_not_paused_for_long(void)
 {
     g_assert_cmpfloat(run((Program){ 640, 64, 30 * NS_PER_MS, .effort = 1 }).paused_share, <, 0.2);
@@ -79,6 +89,7 @@ int main(int argc, char **argv)
     g_test_add_func("/schedule/any-length", test_a_run_of_any_length_gets_enough_windows_all_along);
     g_test_add_func("/schedule/more", test_short_windows_and_new_code_bring_more);
     g_test_add_func("/schedule/familiar", test_familiar_code_gets_fewer_once_there_are_enough);
+    g_test_add_func("/schedule/slow", test_slow_windows_are_fewer_but_still_all_along);
     g_test_add_func("/schedule/threads", test_many_threads_are_not_paused_for_long);
     return g_test_run();
 }
