@@ -89,6 +89,8 @@ void corrections_apply(const Correction *by_site, const Machine *machine, uint32
                          &outcomes[i]);
         if (correction->dropped_mispredicts + correction->added_mispredicts > 0)
             correct_prediction(correction, i, &outcomes[i]);
+        if (outcomes[i].mispredicted && i + 1 < step_count)
+            outcomes[i + 1].fetch_cycles += correction->extra_flush_cycles;
         outcomes[i].work_cycles += correction->extra_latency;
         outcomes[i].microcode_cycles = correction->microcode_cycles;
     }

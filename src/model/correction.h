@@ -14,6 +14,7 @@ typedef struct {
     float miss_spread;
     float dropped_mispredicts; // the share of its mispredictions that do not happen
     float added_mispredicts;   // the share of its other executions that are mispredicted
+    float extra_flush_cycles;  // for each misprediction
     float extra_latency;       // in cycles
     float microcode_cycles;    // for which it keeps younger instructions from being dispatched
 } Correction;

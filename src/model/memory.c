@@ -161,20 +161,23 @@ static double sweep_cycles(const Machine *machine, double lines_per_step)
            machine->parallel_load_misses;
 }
 
-// Data that is known to fit the second level twice over loses only some of its lines to other data,
-// and the prefetcher hides that from a sweep.
+// Data that is known to fit a cache twice over loses only some of its lines to other data. From the
+// second level, the prefetcher hides that from a sweep.
 static double longest_miss(const Memory *memory, const CurrentAccess *step, bool prefetched,
                            bool walked)
 {
     const Machine *machine = memory->machine;
-    bool is_small =
-        footprints_lines(memory->footprints, step->site) * LINE_BYTES < machine->l2_bytes / 2 &&
-        footprints_lines_are_settled(memory->footprints, step->site);
+    double bytes = footprints_lines(memory->footprints, step->site) * LINE_BYTES;
+    Level home = footprints_lines_are_settled(memory->footprints, step->site)
+                     ? MAX(level_holding(machine, 2 * bytes), LEVEL_L2)
+                     : LEVEL_MEMORY;
 
     if (prefetched)
-        return is_small ? 0
-                        : BUSY_MEMORY * sweep_cycles(machine, lines_per_step(memory, step->facts));
-    return (is_small ? machine->l3_cycles / 2 : BUSY_MEMORY * machine->memory_cycles) +
+        return home == LEVEL_L2
+                   ? 0
+                   : BUSY_MEMORY * sweep_cycles(machine, lines_per_step(memory, step->facts));
+    return (home == LEVEL_MEMORY ? BUSY_MEMORY * machine->memory_cycles
+                                 : level_cycles(machine, home + 1) / 2) +
            walked * LONGEST_WALK * machine->memory_cycles;
 }
 

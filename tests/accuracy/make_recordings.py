@@ -2,7 +2,9 @@
 
 Each is a recording of one program of bench/programs, compressed with xz. The present ones were
 made by commit 8715c1c on an Intel Ice Lake VM without hardware counters; set UNSKID to choose the
-build. `released` has every table of format version 1, and must never be made again.
+build. `masked-floor` needs instruction timings and a CPU with slow masked stores, so it comes from
+a later build on AMD Zen 3. `released` has every table of format version 1, and must never be made
+again.
 """
 
 import lzma

@@ -15,6 +15,7 @@ PLANTED = {
     "level-clamp": ([55, 56, 57, 58], "minss|maxss", ["latency"]),
     "line-logger": ([36], "syscall", ["syscall"]),
     "lz-match": ([66], "j[^m]", ["branch-miss"]),
+    "masked-floor": ([45], "vpmaskmov", ["microcode"]),
     "number-format": ([39], "div", ["divide"]),
     "outlier-tally": ([54], "j[^m]", ["branch-miss"]),
     "packed-header": ([43], "mov", ["split-access"]),

@@ -75,14 +75,14 @@ static void test_samples_that_agree_with_the_guess_change_nothing(void)
 
 // The branch is a coin toss that does not wait for the load, so the load is the oldest instruction
 // while the core recovers from mispredictions, whether or not its miss is the limit.
-static Scene *load_beside_branch(double cycles_a_trip)
+static Scene *load_beside_branch(uint64_t bytes, double cycles_a_trip)
 {
     Scene *scene = function_of(
         "mov r8, [rbx+r9*8]; add r10, r8; test r11, r11; jz 0; inc r12; inc rsi; jnz 0");
 
     for (int window = 0; window < WINDOWS; window++) {
         for (int i = 0; i < TRIPS; i++) {
-            scene_run(scene, 0, 3, (uint64_t[]){ random_line(scene, 64 * MIB) });
+            scene_run(scene, 0, 3, (uint64_t[]){ random_line(scene, bytes) });
             scene_run(scene, g_rand_boolean(scene->random) ? 4 : 5, 6, NULL);
         }
         scene_end_window(scene, 0);
@@ -97,11 +97,33 @@ static Scene *load_beside_branch(double cycles_a_trip)
 
 static void test_the_speed_decides_where_the_samples_cannot(void)
 {
-    g_autoptr(Scene) fast = load_beside_branch(16);
-    g_autoptr(Scene) slow = load_beside_branch(28);
+    g_autoptr(Scene) fast = load_beside_branch(64 * MIB, 16);
+    g_autoptr(Scene) slow = load_beside_branch(64 * MIB, 28);
 
     scene_expect(fast, 3, CAUSE_BRANCH_MISS);
     scene_expect(slow, 0, CAUSE_CACHE_MISS);
+}
+
+static void test_data_that_fits_the_last_level_leaves_a_slow_loop_to_the_branch(void)
+{
+    g_autoptr(Scene) scene = load_beside_branch(2 * MIB, 22);
+
+    scene_expect(scene, 3, CAUSE_BRANCH_MISS);
+}
+
+// The loop is slower than even the longest misses allow, and all the samples are behind the lock.
+static void test_a_lock_does_not_grow_to_explain_the_store_that_it_waits_for(void)
+{
+    g_autoptr(Scene) scene = function_of(
+        "mov [rbx+r9*8], rcx; lock add qword ptr [rdx], 1; inc rsi; cmp rsi, rdi; jnz 0");
+
+    scene->profile->machine.lock_cycles = 6;
+    scene->profile->machine.parallel_load_misses = 24;
+    scene->profile->machine.parallel_store_misses = 24;
+    run_windows(scene, 256 * MIB, 64);
+    scene_sample(scene, 2, SAMPLE_SKIDDED, 1000);
+    set_speed(scene, 50);
+    scene_expect(scene, 0, CAUSE_CACHE_MISS);
 }
 
 // Each field's lines would fit the last-level cache, but those of all three do not.
@@ -259,5 +281,8 @@ int main(int argc, char **argv)
                     test_a_branch_that_is_nearly_always_taken_cannot_explain_a_slow_loop);
     g_test_add_func("/fit/shared-cache", test_the_fields_of_a_large_object_share_the_cache);
     g_test_add_func("/fit/queueing", test_a_store_that_overrules_a_missing_load_is_unsure);
+    g_test_add_func("/fit/last-level",
+                    test_data_that_fits_the_last_level_leaves_a_slow_loop_to_the_branch);
+    g_test_add_func("/fit/lock", test_a_lock_does_not_grow_to_explain_the_store_that_it_waits_for);
     return g_test_run();
 }

@@ -73,6 +73,36 @@ static void offer_misses(const Scope *scope, const double *nearby, Unknowns *unk
         offer(unknowns, by_leader[slot]);
 }
 
+// The samples for a misprediction land behind the first slow instruction that follows, wherever
+// that is. So the branches also share a stake.
+static void offer_predictions(const Scope *scope, const double *nearby, Unknowns *unknowns)
+{
+    double all_mispredicts = 0;
+
+    for (guint slot = 0; slot < scope->sites->len; slot++)
+        all_mispredicts += scope_site(scope, slot)->mispredicts;
+    for (guint slot = 0; slot < scope->sites->len; slot++) {
+        double mispredicts = scope_site(scope, slot)->mispredicts;
+
+        if (mispredicts > 0)
+            offer(unknowns,
+                  (Unknown){ slot, UNKNOWN_PREDICTION, 0,
+                             nearby[slot] + DISTANT_STAKE * mispredicts / all_mispredicts });
+    }
+}
+
+// A lock is not among these: it was timed on the host, and takes as long whatever the data.
+static void offer_costs(const Scope *scope, const double *nearby, Unknowns *unknowns)
+{
+    for (guint slot = 0; slot < scope->sites->len; slot++) {
+        const Insn *insn = insn_table_get(scope->insns, scope_site(scope, slot)->site);
+        Cause cause = cost_of(&scope->insns->profile->machine, insn).cause;
+
+        if (cause != CAUSE_LATENCY && cause != CAUSE_SYSCALL && !insn->locked)
+            offer(unknowns, (Unknown){ slot, UNKNOWN_COST, 0, nearby[slot] });
+    }
+}
+
 Unknowns unknowns_find(const Scope *scope)
 {
     g_autofree double *stakes = g_new0(double, scope->sites->len);
@@ -81,16 +111,8 @@ Unknowns unknowns_find(const Scope *scope)
     for (unsigned i = 0; i < scope->excerpt_count; i++)
         add_stakes(scope, scope->excerpts[i], stakes);
     offer_misses(scope, stakes, &unknowns);
-    for (guint slot = 0; slot < scope->sites->len; slot++) {
-        const ScopeSite *site = scope_site(scope, slot);
-        Cost cost =
-            cost_of(&scope->insns->profile->machine, insn_table_get(scope->insns, site->site));
-
-        if (site->mispredicts)
-            offer(&unknowns, (Unknown){ slot, UNKNOWN_PREDICTION, 0, stakes[slot] });
-        if (cost.cause != CAUSE_LATENCY && cost.cause != CAUSE_SYSCALL)
-            offer(&unknowns, (Unknown){ slot, UNKNOWN_COST, 0, stakes[slot] });
-    }
+    offer_predictions(scope, stakes, &unknowns);
+    offer_costs(scope, stakes, &unknowns);
     return unknowns;
 }
 
@@ -103,6 +125,8 @@ static double worst_mispredict_rate(const Scope *scope, const ScopeSite *site)
     return fmin(2.0 * MIN(site->taken, site->executions - site->taken) / site->executions, 0.5);
 }
 
+// What the worst rate leaves of the factor lengthens each flush, up to twice. The host's probe has
+// the cheapest one: a conditional branch in a loop that stays decoded.
 static void scale_mispredicts(const Scope *scope, const ScopeSite *site, double factor,
                               Correction *correction)
 {
@@ -112,6 +136,8 @@ static void scale_mispredicts(const Scope *scope, const ScopeSite *site, double 
     correction->dropped_mispredicts = (float)fmax(1 - factor, 0);
     correction->added_mispredicts =
         rate < worst ? (float)fmax((fmin(rate * factor, worst) - rate) / (1 - rate), 0) : 0;
+    correction->extra_flush_cycles = (float)(scope->insns->profile->machine.mispredict_cycles *
+                                             CLAMP(rate * factor / fmax(worst, rate) - 1, 0, 1));
 }
 
 static void scale_misses(const Scope *scope, const Unknown *unknown, double spread,

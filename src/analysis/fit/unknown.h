@@ -6,7 +6,7 @@
 typedef enum {
     UNKNOWN_MISS,       // how long an access waits for a line that is new to the window
     UNKNOWN_SWEEP,      // the same for one that the hardware prefetches
-    UNKNOWN_PREDICTION, // how often a branch is mispredicted
+    UNKNOWN_PREDICTION, // how much a branch loses to mispredictions
     UNKNOWN_COST,       // how long a slow instruction takes, which depends on the core and the data
 } UnknownKind;
 
