@@ -32,7 +32,7 @@ typedef struct {
 } WindowLimits;
 
 #define WINDOW_DEFAULT_LIMITS \
-    ((WindowLimits){ .steps = 200000, .time_ns = 30 * NS_PER_MS, .bytes = 64 << 20 })
+    ((WindowLimits){ .steps = 100000, .time_ns = 30 * NS_PER_MS, .bytes = 64 << 20 })
 
 typedef struct {
     Trace *trace; // never NULL, but it may be empty
