@@ -98,6 +98,7 @@ void model_run(Model *model, const Window *window, Trace *trace, double weight)
         g_async_queue_try_pop(model->spare_outcomes) ?: g_array_new(false, true, sizeof(Outcome));
     Outcome *outcomes = (Outcome *)g_array_set_size(array, trace->steps->len)->data;
 
+    facts_count_steps(model->facts, (const Step *)trace->steps->data, trace->steps->len);
     simulator_run(model->simulator, window, trace, outcomes);
     if (model->corrections)
         corrections_apply(model->corrections, &model->insns->profile->machine,

@@ -44,7 +44,6 @@ static void look_at_steps(Simulator *simulator, const Trace *trace, Outcome *out
 void simulator_run(Simulator *simulator, const Window *window, const Trace *trace,
                    Outcome *outcomes)
 {
-    facts_count_steps(simulator->facts, (const Step *)trace->steps->data, trace->steps->len);
     memory_simulate(simulator->memory, window, trace, outcomes);
     look_at_steps(simulator, trace, outcomes);
     frontend_simulate(simulator->frontend, trace, outcomes);

@@ -13,7 +13,6 @@ Simulator *simulator_new(InsnTable *insns, const Footprints *footprints, Facts *
 void simulator_free(Simulator *simulator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Simulator, simulator_free)
 
-// `outcomes` has a zeroed entry for each step. Afterwards all the trace's sites are decoded and
-// have facts.
+// `outcomes` has a zeroed entry for each step. Afterwards all the trace's sites are decoded.
 void simulator_run(Simulator *simulator, const Window *window, const Trace *trace,
                    Outcome *outcomes);

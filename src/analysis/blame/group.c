@@ -12,16 +12,10 @@ typedef struct {
 static int by_ends(const void *a, const void *b)
 {
     const Flow *one = a, *other = b;
-    const uint64_t keys[][2] = { { one->culprit, other->culprit },
-                                 { one->landed, other->landed },
-                                 { one->cause, other->cause },
-                                 { one->kind, other->kind },
-                                 { one->evidence, other->evidence } };
 
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return compare_ids(keys[i][0], keys[i][1]);
-    return 0;
+    return compare_ids(one->culprit, other->culprit) ?: compare_ids(one->landed, other->landed)
+           ?: compare_ids(one->cause, other->cause) ?: compare_ids(one->kind, other->kind)
+           ?: compare_ids(one->evidence, other->evidence);
 }
 
 // Leaves the report's flows in order of their culprits.
