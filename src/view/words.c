@@ -86,22 +86,6 @@ static void add_counts(GString *summary, const Report *report)
                                units_count(counting->processes).text);
 }
 
-static void add_windows(GString *summary, const Report *report)
-{
-    uint64_t longest_ns = 0, total_ns = 0;
-
-    for (guint i = 0; i < report->profile->windows->len; i++) {
-        longest_ns = MAX(longest_ns, profile_window(report->profile, i)->pause_ns);
-        total_ns += profile_window(report->profile, i)->pause_ns;
-    }
-    g_string_append_printf(summary, ", %s trace window%s", units_count(report->windows).text,
-                           words_plural(report->windows));
-    if (total_ns)
-        g_string_append_printf(summary, " (longest pause %s, %s in all)",
-                               units_duration((double)longest_ns).text,
-                               units_duration((double)total_ns).text);
-}
-
 char *words_summary(const Report *report)
 {
     guint rows = report->profile->listing->len;
@@ -127,8 +111,24 @@ char *words_summary(const Report *report)
     if (report->event_name)
         g_string_append_printf(summary, " (%s)", report->event_name);
     if (report->windows)
-        add_windows(summary, report);
+        g_string_append_printf(summary, ", %s trace window%s", units_count(report->windows).text,
+                               words_plural(report->windows));
     return g_string_free(summary, false);
+}
+
+char *words_pauses(const Profile *profile)
+{
+    uint64_t longest_ns = 0, total_ns = 0;
+
+    for (guint i = 0; i < profile->windows->len; i++) {
+        longest_ns = MAX(longest_ns, profile_window(profile, i)->pause_ns);
+        total_ns += profile_window(profile, i)->pause_ns;
+    }
+    return total_ns
+               ? g_strdup_printf("The windows paused it for %s in all; the longest pause was %s.",
+                                 units_duration((double)total_ns).text,
+                                 units_duration((double)longest_ns).text)
+               : NULL;
 }
 
 char *words_unnamed(const Report *report)

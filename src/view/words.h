@@ -18,6 +18,8 @@ const char *words_plural(uint64_t count);
 const char *words_title(const Profile *profile);
 // "2.41 s on the CPU, 9,640 samples (cpu-clock), 48 trace windows". The caller frees it.
 char *words_summary(const Report *report);
+// A sentence on how long the trace windows stopped the program, or NULL. The caller frees it.
+char *words_pauses(const Profile *profile);
 // Advice for a profile that is largely of stripped code, or NULL. The caller frees it.
 char *words_unnamed(const Report *report);
 // "1,000 iterations of 5.2 ns (19 cycles)", or NULL if none was counted. The caller frees it.

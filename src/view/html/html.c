@@ -102,6 +102,7 @@ static void add_heading(JsonWriter *writer, const View *view)
 
     json_writer_member(writer, "title", json_text(words_title(view->profile)));
     json_writer_member(writer, "summary", json_owned_text(words_summary(view->report)));
+    json_writer_member(writer, "pauses", json_owned_text(words_pauses(view->profile)));
     json_writer_member(writer, "overview", json_owned_text(view_cause_overview(view)));
     json_writer_member(writer, "flatness",
                        hotspots && !view->options.function && !view->options.top

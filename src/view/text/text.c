@@ -15,9 +15,12 @@
 void text_add_heading(Page *page, const Report *report)
 {
     g_autofree char *summary = words_summary(report);
+    g_autofree char *pauses = words_pauses(report->profile);
 
     page_add(page, STYLE_STRONG, "%s: ", words_title(report->profile));
     page_paragraph(page, 0, "%s", summary);
+    if (pauses)
+        page_paragraph(page, 0, "%s", pauses);
 }
 
 void text_add_warnings(Page *page, const GPtrArray *warnings)

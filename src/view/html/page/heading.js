@@ -3,11 +3,11 @@
 const LEAST_LEGEND_SHARE = 0.005;
 
 function showHeading() {
-  const { title, summary, command, unnamed, warnings } = report;
+  const { title, summary, pauses, command, unnamed, warnings } = report;
   document.title = `${printable(title)} - unskid`;
   fill(byId("title"), title);
   byId("title").title = printable(command ?? "");
-  fill(byId("summary"), summary);
+  fill(byId("summary"), pauses ? `${summary}. ${pauses}` : summary);
   fill(byId("overview"), report.overview);
   fill(byId("warnings"), ...[unnamed, ...warnings].map((warning) => warning && make("li", warning)));
   byId("warnings").hidden = !byId("warnings").firstChild;

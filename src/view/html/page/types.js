@@ -6,6 +6,7 @@
  * @typedef {object} ReportData
  * @property {string} title
  * @property {string} summary
+ * @property {?string} pauses
  * @property {?string} overview The time by kind of cause, as the text report words it.
  * @property {?string} flatness A verdict and then a line for each level, if the profile is flat.
  * @property {boolean} leadsWithHotspots
