@@ -16,6 +16,10 @@
 // With many busy threads CPU time runs fast, and all of them wait while one has a window.
 #define FREE_PAUSE_NS 8e8
 #define MOST_PAUSED_SHARE 0.12
+// A server's 99th percentile of latency stays its own while well under 1% of its requests meet a
+// pause. With the default limit of 2 ms, these allow 0.5% of the time.
+#define LIMITED_PAUSES_PER_S 2.5
+#define FREE_LIMITED_PAUSES 4
 
 bool schedule_has_enough(const Schedule *schedule)
 {
@@ -36,13 +40,21 @@ static double interval_ns(const Schedule *schedule)
                      seconds / WINDOWS_PER_E_FOLD);
 }
 
+static double allowed_pause_ns(const Schedule *schedule, double wall_ns)
+{
+    if (schedule->max_pause_ns)
+        return (double)schedule->max_pause_ns *
+               (FREE_LIMITED_PAUSES + LIMITED_PAUSES_PER_S * wall_ns / 1e9);
+    return FREE_PAUSE_NS + MOST_PAUSED_SHARE * wall_ns;
+}
+
 bool schedule_is_due(const Schedule *schedule, uint64_t wall_ns, bool novel)
 {
     double familiar = schedule_has_enough(schedule) && !schedule->keeps_pace ? FAMILIAR_DELAY : 1;
     double wait_ns = schedule->wait * interval_ns(schedule) * (novel ? NOVEL_HASTE : familiar);
 
     return (double)(schedule->cpu_ns - schedule->last_cpu_ns) >= wait_ns &&
-           (double)schedule->paused_ns <= FREE_PAUSE_NS + MOST_PAUSED_SHARE * (double)wall_ns;
+           (double)schedule->paused_ns <= allowed_pause_ns(schedule, (double)wall_ns);
 }
 
 void schedule_took(Schedule *schedule, uint64_t pause_ns, double effort, double chance)

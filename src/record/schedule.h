@@ -12,8 +12,9 @@ typedef struct {
     uint64_t cpu_ns, last_cpu_ns;
     double wait; // until the next window, in intervals
     uint64_t paused_ns;
-    double effort;   // of all the windows so far
-    bool keeps_pace; // in familiar code too, as snapshots must be spread evenly
+    uint64_t max_pause_ns; // of one window, or 0 if the user's program can wait
+    double effort;         // of all the windows so far
+    bool keeps_pace;       // in familiar code too, as snapshots must be spread evenly
 } Schedule;
 
 // Whether there are enough windows that new places matter more than further looks at known ones.

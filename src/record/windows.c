@@ -30,7 +30,6 @@ struct Windows {
     WindowRunner *runner;
     Schedule schedule;
     SnapshotStore *snapshots;
-    uint64_t max_pause_ns;
     pid_t prepared_pid, prepared_tid; // 0 if none is
     uint64_t prepared_ns;
     GError *unprepared;
@@ -47,7 +46,7 @@ Windows *windows_new(uint64_t max_pause_ns)
 {
     Windows *windows = g_new0(Windows, 1);
 
-    windows->max_pause_ns = max_pause_ns;
+    windows->schedule.max_pause_ns = max_pause_ns;
     windows->runner = window_runner_new();
     windows->regions = regions_new();
     return windows;
@@ -132,7 +131,7 @@ static void ask_to_prepare(Windows *windows, pid_t pid, pid_t tid)
 // With a limited pause, each window is prepared anyway.
 void windows_expect(Windows *windows, pid_t pid)
 {
-    if (!windows->helper && !windows->max_pause_ns)
+    if (!windows->helper && !windows->schedule.max_pause_ns)
         ask_to_prepare(windows, pid, pid);
 }
 
@@ -155,7 +154,7 @@ static bool run_window(Windows *windows, const ThreadState *state, uint64_t star
                        GError **error)
 {
     WindowLimits limits = next_limits(windows);
-    uint64_t usable_ns = (uint64_t)(USED_SHARE_OF_PAUSE * (double)windows->max_pause_ns);
+    uint64_t usable_ns = (uint64_t)(USED_SHARE_OF_PAUSE * (double)windows->schedule.max_pause_ns);
 
     if (usable_ns)
         limits.pause_ns = usable_ns - MIN(usable_ns - 1, clock_now_ns() - start_ns);
@@ -169,7 +168,7 @@ bool windows_take(Windows *windows, const ThreadStop *thread_stop, uint64_t span
     g_autoptr(GError) error = NULL;
     ThreadState state;
 
-    if (windows->max_pause_ns && !check_prepared(windows, thread_stop, notes))
+    if (windows->schedule.max_pause_ns && !check_prepared(windows, thread_stop, notes))
         return false;
     // The first sandbox takes too long to start during a pause.
     if (!windows->helper) {
@@ -280,7 +279,7 @@ static void warn_of_pause_limit(const Windows *windows, Profile *profile)
                  "Pausing a thread for at most %s cut %u of %u trace windows short. The mean "
                  "window has %s instructions, of up to %s, so fewer findings are traced and cache "
                  "misses are less certain. A higher --max-pause gives longer windows.",
-                 units_duration((double)windows->max_pause_ns).text, windows->cut_by_pause,
+                 units_duration((double)windows->schedule.max_pause_ns).text, windows->cut_by_pause,
                  profile->windows->len, units_count(steps / MAX(profile->windows->len, 1)).text,
                  units_count(WINDOW_DEFAULT_LIMITS.steps).text);
 }

@@ -28,7 +28,8 @@ class WithPtrace(RecorderCase):
         before = status_of(pid)
         report = self.profile("-p", pid, "--duration", "1")
         self.assertGreater(user_share_of(report, function="spin", evidence="traced"), 0.5)
-        self.assertRegex(self.unskid("report").stdout, r"paused it for \d.* in all; the longest pause was \d")
+        self.assertRegex(self.unskid("report").stdout,
+                         r"paused it for \d.* in all; the longest pause was \d")
         for field in "SigIgn", "SigCgt", "TracerPid":
             self.assertEqual(status_of(pid)[field], before[field])
         if os.path.exists(f"/proc/{pid}/timers"):

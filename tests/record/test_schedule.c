@@ -11,6 +11,7 @@ typedef struct {
     uint64_t pause_ns;
     double effort;
     bool novel, keeps_pace;
+    uint64_t max_pause_ns;
 } Program;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
 static Taken run(Program program)
 {
     uint64_t total_ns = (uint64_t)(program.seconds * 1e9);
-    Schedule schedule = { .keeps_pace = program.keeps_pace };
+    Schedule schedule = { .keeps_pace = program.keeps_pace, .max_pause_ns = program.max_pause_ns };
     Taken taken = { 0 };
     uint64_t wall_ns = 0;
 
@@ -83,6 +84,18 @@ static void test_many_threads_are_not_paused_for_long(void)
     g_assert_cmpfloat(run((Program){ 640, 64, 30 * NS_PER_MS, .effort = 1 }).paused_share, <, 0.2);
 }
 
+static void test_a_server_is_paused_for_under_one_percent_of_the_time(void)
+{
+    Program server = { 10, 1, 3 * NS_PER_MS / 2, .novel = true, .max_pause_ns = 2 * NS_PER_MS };
+    Taken taken = run(server);
+
+    g_assert_cmpfloat(taken.paused_share, <, 0.0075);
+    g_assert_cmpuint(taken.all, >=, 30);
+    g_assert_cmpuint(taken.in_second_half, >=, taken.all / 3);
+    server.max_pause_ns *= 10;
+    g_assert_cmpuint(run(server).all, >, 5 * taken.all);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -91,5 +104,6 @@ int main(int argc, char **argv)
     g_test_add_func("/schedule/familiar", test_familiar_code_gets_fewer_once_there_are_enough);
     g_test_add_func("/schedule/slow", test_slow_windows_are_fewer_but_still_all_along);
     g_test_add_func("/schedule/threads", test_many_threads_are_not_paused_for_long);
+    g_test_add_func("/schedule/server", test_a_server_is_paused_for_under_one_percent_of_the_time);
     return g_test_run();
 }
