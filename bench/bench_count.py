@@ -10,7 +10,8 @@ from subprocess import DEVNULL, Popen
 
 from bench import workloads
 from bench.callgrind import differences
-from bench.measure import ROOT, UNSKID, Command, check, run, side_by_side
+from bench.measure import UNSKID, Command, check, run, side_by_side
+from bench.planted import Planted, planted_in
 
 COUNT: list[object] = [UNSKID, "count", "--"]
 PROGRAMS = {name: workloads.WORKLOADS[name] for name in ("sqlite3", "zstd", "python3")}
@@ -90,11 +91,6 @@ def check_callgrind_speed(scratch: Path) -> bool:
                  at_least=10)
 
 
-def build(source: Path, scratch: Path) -> Path:
-    run("gcc", "-O2", "-g", "-pthread", source, "-lm", "-o", scratch / source.stem)
-    return scratch / source.stem
-
-
 def count_differences(command: Command, binary: Path, scratch: Path) -> int:
     compared, different = differences(command, binary, scratch)
     print(f"{binary.name}: {len(different)} of {compared:,} instructions differ",
@@ -103,8 +99,8 @@ def count_differences(command: Command, binary: Path, scratch: Path) -> int:
 
 
 def check_exactness(scratch: Path) -> bool:
-    binaries = [build(source, scratch) for source in sorted(ROOT.glob("bench/programs/*.c"))
-                if "pthread_create" not in source.read_text()]
+    binaries = [program.build() for program in planted_in("programs", scratch)
+                if "pthread_create" not in program.source.read_text()]
     wrong = sum(count_differences([binary], binary, scratch) for binary in binaries)
     gzip = Path(shutil.which("gzip") or "gzip")
     wrong += count_differences([gzip, "-cn", UNSKID], gzip, scratch)
@@ -122,7 +118,7 @@ def lock_error(binary: Path) -> float:
 
 
 def check_lock(scratch: Path) -> bool:
-    binary = build(workloads.INPUTS / "lock_loop.c", scratch)
+    binary = Planted(workloads.INPUTS / "lock_loop.c", scratch).build()
     return check("error of the time of one lock add, %, worst of 3",
                  max(lock_error(binary) for _ in range(3)), at_most=10)
 
