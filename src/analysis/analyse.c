@@ -29,6 +29,7 @@ static Analysis analysis_new(Report *report, const ReportOptions *options)
         .starts = starts_new(),
         .facts = facts_new(site_count),
         .doubts = g_new0(FitDoubt, site_count),
+        .crowding = g_new0(Crowding, site_count),
         .corrections = g_new0(Correction, site_count),
         .callers = callers_new(insns),
         .addresses = addresses_new(report, insns),
@@ -50,6 +51,7 @@ static void analysis_clear(Analysis *analysis)
     insn_table_free(analysis->insns);
     g_free(analysis->corrections);
     g_free(analysis->doubts);
+    g_free(analysis->crowding);
     g_free(analysis->raw_shares);
     g_free(analysis->surplus_shares);
     g_free(analysis->syscalls);

@@ -37,6 +37,7 @@ typedef enum {
     ROLE_BLOCKING_STORE, // the store that the culprit's load waits for
     ROLE_FEEDS_BRANCH,   // a load that the mispredicted branch waits for
     ROLE_SHARES_LINE,    // another thread's access to the same cache line
+    ROLE_CROWDS,         // an access whose misses make those of the culprit slower
     ROLE_RUNNER_UP,      // may be the culprit instead
 } Role;
 

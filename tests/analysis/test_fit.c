@@ -162,6 +162,28 @@ static void test_a_store_that_overrules_a_missing_load_is_unsure(void)
     g_assert_cmpint(scene_expect(scene, 2, CAUSE_CACHE_MISS)->doubt, ==, DOUBT_RIVAL);
 }
 
+static const Report *chase_beside(Scene **scene, uint64_t lookup_bytes)
+{
+    *scene = loop_over("mov r8, [rbx+r9*8]; add r10, r8; mov rax, [rcx+rax*8]; inc rsi; jnz 0",
+                       lookup_bytes, 2 * MIB);
+    scene_sample(*scene, 3, SAMPLE_SKIDDED, 1000);
+    set_speed(*scene, 130);
+    return scene_report(*scene, &(ReportOptions){ 0 });
+}
+
+static void test_a_stream_of_misses_shares_the_blame_for_a_chase_that_it_slows(void)
+{
+    g_autoptr(Scene) crowded = NULL;
+    g_autoptr(Scene) alone = NULL;
+    const Report *report = chase_beside(&crowded, 512 * MIB);
+    const Finding *chase = report->findings->pdata[report_blamed(report, 2)->finding];
+
+    g_assert_cmpfloat(report_blamed(report, 0)->share, >, 0.15);
+    g_assert_cmpfloat(chase->share, >, 0.5);
+    g_assert_nonnull(strstr(chase->explanation, "another access's misses slow it down"));
+    g_assert_cmpfloat(report_blamed(chase_beside(&alone, 4096), 2)->share, >, 0.95);
+}
+
 #define MASKED_STORE \
     "vpcmpgtd ymm0, ymm1, ymm3; vpmaskmovd [rdi], ymm0, ymm2; inc rsi; cmp rsi, rax; jnz 0"
 
@@ -284,5 +306,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fit/last-level",
                     test_data_that_fits_the_last_level_leaves_a_slow_loop_to_the_branch);
     g_test_add_func("/fit/lock", test_a_lock_does_not_grow_to_explain_the_store_that_it_waits_for);
+    g_test_add_func("/fit/crowding",
+                    test_a_stream_of_misses_shares_the_blame_for_a_chase_that_it_slows);
     return g_test_run();
 }

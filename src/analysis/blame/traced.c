@@ -179,6 +179,18 @@ static double total_cycles(const GArray *charges, double least)
     return total;
 }
 
+// Returns how much of `part` it has given to another access that slows the culprit's misses.
+static double blame_crowder(Analysis *analysis, const Landing *landing, double part, Charge charge)
+{
+    Crowding crowding = analysis->crowding[charge.culprit];
+
+    if (charge.cause != CAUSE_CACHE_MISS && charge.cause != CAUSE_TLB_MISS)
+        return 0;
+    attribution_add(&analysis->attribution, landing, part * crowding.part, crowding.by,
+                    CAUSE_CACHE_MISS, EVIDENCE_TRACED);
+    return part * crowding.part;
+}
+
 static void split(BlameRule *rule, const Landing *landing, double fraction, const GArray *charges,
                   bool is_surplus)
 {
@@ -191,6 +203,7 @@ static void split(BlameRule *rule, const Landing *landing, double fraction, cons
 
         if (charge.cycles < least)
             continue;
+        part -= blame_crowder(rule->analysis, landing, part, charge);
         attribution_add(&rule->analysis->attribution, landing, part, charge.culprit, charge.cause,
                         EVIDENCE_TRACED);
         if (is_surplus)

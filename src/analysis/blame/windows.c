@@ -98,7 +98,7 @@ static bool find_corrections(Analysis *analysis, double mean_ns, GError **error)
     g_autoptr(Pilot) pilot = pilot_new(analysis->starts);
     g_autoptr(GArray) excerpts = pilot_excerpts(pilot, analysis->insns, analysis->footprints);
     g_autofree double *samples = count_skidded_samples(analysis->report);
-    fit_model(analysis->insns, excerpts, samples, analysis->corrections, analysis->doubts);
+    fit_model(analysis, excerpts, samples);
     return true;
 }
 

@@ -10,6 +10,7 @@
 #define FEW_WINDOWS 10
 #define NEARLY_ALL 1.25 // of the addresses seen, for their mapping's size to be the data's
 #define MANY_ACCESSES 1000
+#define NOTABLE_CROWDING 0.1   // less is within the error of the fit
 #define OVERRULING_DOUBLINGS 2 // the levels are at least this far apart
 #define REGULAR 0.8 // of accesses; a loop over five or more elements restarts in the rest
 // Of two kinds of event, the explanation names the one that costs more in all. These are the ratios
@@ -134,6 +135,19 @@ static void say_level(Explanation *explanation, Level level)
                         "The windows showed no misses, but the samples fit best if it has some.");
 }
 
+static void say_crowding(Explanation *explanation)
+{
+    Crowding crowding = explanation->analysis->crowding[explanation->site];
+
+    if (crowding.part < NOTABLE_CROWDING)
+        return;
+    explanation_say(explanation,
+                    "Its data would fit the cache, but another access's misses slow it down, so "
+                    "that access has %s of the blame for this wait.",
+                    units_percent(crowding.part).text);
+    explanation_relate(explanation, crowding.by, ROLE_CROWDS);
+}
+
 static void say_late_prefetch(Explanation *explanation)
 {
     explanation_say(
@@ -191,6 +205,7 @@ static void explain_traced_miss(Explanation *explanation)
     }
     say_addresses(explanation);
     say_level(explanation, level);
+    say_crowding(explanation);
     if (explanation->insn->op == OP_STRING ||
         explanation_rate(facts->prefetched, misses) > REGULAR) {
         explanation_say(explanation,

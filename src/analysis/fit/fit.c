@@ -1,5 +1,6 @@
 #include "analysis/fit/fit.h"
 
+#include "analysis/fit/crowding.h"
 #include "analysis/fit/rival.h"
 
 #include <math.h>
@@ -17,8 +18,10 @@
 // closer mean nothing. Where the fit is right, divergences of 0.05 to 0.4 are usual.
 #define MOST_DIVERGENCE 0.6
 
-static void fit_scope(Scope *scope, unsigned trials, Correction *corrections, FitDoubt *doubts)
+static void fit_scope(Analysis *analysis, Scope *scope, unsigned trials)
 {
+    Correction *corrections = analysis->corrections;
+    FitDoubt *doubts = analysis->doubts;
     g_autoptr(GArray) solutions = search_solutions(scope, trials, corrections);
     Unknowns best = g_array_index(solutions, Solution, 0).unknowns;
 
@@ -29,17 +32,18 @@ static void fit_scope(Scope *scope, unsigned trials, Correction *corrections, Fi
     for (guint slot = 0; slot < scope->sites->len; slot++)
         doubts[scope_site(scope, slot)->site] =
             (FitDoubt){ .misfits = !explains, .slowness = (float)scope->slowness };
-    if (explains)
+    if (explains) {
+        crowding_find(scope, analysis->footprints, corrections, analysis->crowding);
         rivals_note(scope, solutions, corrections, doubts);
+    }
     for (unsigned i = 0; i < best.count && !explains; i++)
         best.all[i].doublings = 0;
     unknowns_apply(&best, scope, MISS_SPREAD, corrections);
 }
 
-void fit_model(InsnTable *insns, const GArray *excerpts, const double *samples,
-               Correction *corrections, FitDoubt *doubts)
+void fit_model(Analysis *analysis, const GArray *excerpts, const double *samples)
 {
-    const Profile *profile = insns->profile;
+    const Profile *profile = analysis->profile;
     g_autofree double *of_function = g_new0(double, profile->functions->len);
     double total = 0;
 
@@ -51,10 +55,9 @@ void fit_model(InsnTable *insns, const GArray *excerpts, const double *samples,
     for (FunctionId function = 0; function < profile->functions->len; function++) {
         if (of_function[function] < fmax(LEAST_SAMPLES, LEAST_SHARE * total))
             continue;
-        g_autoptr(Scope) scope = scope_new(insns, function, excerpts, samples);
+        g_autoptr(Scope) scope = scope_new(analysis->insns, function, excerpts, samples);
         if (scope->evidence > 0)
-            fit_scope(scope,
-                      (unsigned)fmax(LEAST_TRIALS, TRIALS_FOR_ALL * of_function[function] / total),
-                      corrections, doubts);
+            fit_scope(analysis, scope,
+                      (unsigned)fmax(LEAST_TRIALS, TRIALS_FOR_ALL * of_function[function] / total));
     }
 }

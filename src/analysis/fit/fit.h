@@ -8,9 +8,8 @@
 #pragma once
 
 #include "analysis/fit/pilot.h"
-#include "analysis/state/doubt.h"
+#include "analysis/state/analysis.h"
 
-// `samples` has the number of skidded samples at each site. It changes `corrections` and `doubts`,
-// which have an entry for each site.
-void fit_model(InsnTable *insns, const GArray *excerpts, const double *samples,
-               Correction *corrections, FitDoubt *doubts);
+// `samples` has the number of skidded samples at each site. It changes the analysis's corrections,
+// doubts and crowding.
+void fit_model(Analysis *analysis, const GArray *excerpts, const double *samples);

@@ -3,6 +3,7 @@
 
 #include "analysis/state/attribution.h"
 #include "analysis/state/callers.h"
+#include "analysis/state/crowding.h"
 #include "analysis/state/doubt.h"
 #include "analysis/state/starts.h"
 #include "model/correction.h"
@@ -21,6 +22,7 @@ typedef struct {
     Facts *facts;
     Correction *corrections; // by site: what the model was told beyond its own guesses
     FitDoubt *doubts;        // by site
+    Crowding *crowding;      // by site
     Callers *callers;
     struct Addresses *addresses; // analysis/data/addresses.h
     Attribution attribution;
