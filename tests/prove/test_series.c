@@ -53,6 +53,28 @@ static void test_a_tight_loop_outweighs_as_many_readings(void)
     g_assert_cmpint(tight.problem, ==, PROBLEM_TOO_TIGHT);
 }
 
+// The hash is half of the loop's time with its data in cache, and next to none of the run's.
+static void test_removing_a_line_does_not_save_the_misses_of_another(void)
+{
+    g_autoptr(Scene) scene = scene_new("imul rax, rbx; mov rax, [rax]; add rdx, rax; jmp 0");
+
+    for (int i = 0; i < 2000; i++)
+        scene_run(scene, 0, 3, (uint64_t[]){ (uint64_t)g_rand_int(scene->random) * 64 });
+    scene_sample(scene, 2, SAMPLE_SKIDDED, 1000);
+    const Report *report = scene_report(scene, &(ReportOptions){ 0 });
+    g_autoptr(Routines) routines = routines_new(scene->profile);
+    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
+    Hotspot hash = { .cause = CAUSE_LATENCY };
+    g_autoptr(Candidate) candidate = candidate_new(report, loops, 0, NULL);
+    Candidate line = *candidate;
+
+    line.group = &(Group){ .hotspot = &hash };
+    line.line = candidate->around.sites;
+    g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_LINEAR }, &line), <, 0.1);
+    hash.causes[CAUSE_CACHE_MISS] = 1;
+    g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_LINEAR }, &line), ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -62,5 +84,7 @@ int main(int argc, char **argv)
                     test_a_modest_partial_gain_is_withheld_but_not_forgotten);
     g_test_add_func("/series/a-tight-loop-outweighs-as-many-readings",
                     test_a_tight_loop_outweighs_as_many_readings);
+    g_test_add_func("/series/other-misses",
+                    test_removing_a_line_does_not_save_the_misses_of_another);
     return g_test_run();
 }

@@ -310,10 +310,23 @@ const ReferenceScope *remedy_reference(const Remedy *remedy, const Candidate *ca
     return remedy_is_by_landing(remedy, candidate) ? &candidate->landing : &candidate->around;
 }
 
+// A pruned trace is compared with copies that have just run on the same data. So the time that the
+// other lines in its scope wait for misses is on neither side, and is not saved.
+static double part_without_other_misses(const Candidate *candidate)
+{
+    const double *own = candidate->group->hotspot->causes;
+    double others = candidate_blame_around(candidate, MISS_CAUSES) - own[CAUSE_CACHE_MISS] -
+                    own[CAUSE_TLB_MISS];
+
+    return others > 0 ? MAX(1 - others / candidate->around.share, 0) : 1;
+}
+
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
 {
     Scope *scope = remedy_is_by_landing(remedy, candidate) ? candidate->landing.sites : NULL;
 
+    if (remedy->method == METHOD_LINEAR && candidate->line)
+        return part_without_other_misses(candidate);
     if (remedy->method < METHOD_TRAIN || candidate->group)
         return 1;
     return remedy->method == METHOD_LINEAR
