@@ -15,12 +15,9 @@
 void text_add_heading(Page *page, const Report *report)
 {
     g_autofree char *summary = words_summary(report);
-    g_autofree char *pauses = words_pauses(report->profile);
 
     page_add(page, STYLE_STRONG, "%s: ", words_title(report->profile));
     page_paragraph(page, 0, "%s", summary);
-    if (pauses)
-        page_paragraph(page, 0, "%s", pauses);
 }
 
 void text_add_warnings(Page *page, const GPtrArray *warnings)
@@ -128,10 +125,13 @@ bool text_shows_hotspots(const View *view)
 void text_write(const View *view, GString *out)
 {
     Page page = page_on(out, view->options.display);
+    g_autofree char *pauses = words_pauses(view->profile);
     bool hotspots = text_shows_hotspots(view);
     guint shown = 0;
 
     text_add_heading(&page, view->report);
+    if (pauses)
+        page_paragraph(&page, 0, "%s", pauses);
     if (view->layout) {
         text_add_layout(&page, view);
     } else if (view->options.rolls_up && view->report->counted &&
