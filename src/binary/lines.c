@@ -18,11 +18,11 @@ typedef struct {
     const char *function;
     const char *call_path;
     uint32_t call_line;
-} Scope;
+} DwarfScope;
 
 typedef struct {
     Dwarf_Die die;
-    GArray *scopes;       // Scope; NULL until the unit is indexed
+    GArray *scopes;       // DwarfScope; NULL until the unit is indexed
     GArray *scope_ranges; // their values index `scopes`
 } CompileUnit;
 
@@ -85,7 +85,7 @@ void lines_free(Lines *lines)
 static int32_t add_scope(CompileUnit *unit, Dwarf_Die *die, int32_t enclosing)
 {
     int tag = dwarf_tag(die);
-    Scope scope = { .die = *die, .caller = tag == DW_TAG_subprogram ? NO_SCOPE : enclosing };
+    DwarfScope scope = { .die = *die, .caller = tag == DW_TAG_subprogram ? NO_SCOPE : enclosing };
 
     if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
         !add_ranges(unit->scope_ranges, die, unit->scopes->len))
@@ -113,7 +113,7 @@ static void index_unit(CompileUnit *unit)
 {
     const void *visited = unit->die.addr;
 
-    unit->scopes = g_array_new(false, false, sizeof(Scope));
+    unit->scopes = g_array_new(false, false, sizeof(DwarfScope));
     unit->scope_ranges = ranges_new();
     index_children(unit, &unit->die, NO_SCOPE, 0, &visited);
     ranges_sort(unit->scope_ranges);
@@ -166,9 +166,9 @@ static const char *function_name(Lines *lines, Dwarf_Die *die)
     return name ? g_string_chunk_insert_const(lines->strings, name) : NULL;
 }
 
-static const Scope *described_scope(Lines *lines, CompileUnit *unit, int32_t index)
+static const DwarfScope *described_scope(Lines *lines, CompileUnit *unit, int32_t index)
 {
-    Scope *scope = &g_array_index(unit->scopes, Scope, index);
+    DwarfScope *scope = &g_array_index(unit->scopes, DwarfScope, index);
     Dwarf_Files *files;
 
     if (scope->described)
@@ -207,7 +207,7 @@ size_t lines_find(Lines *lines, uint64_t elf_addr, SourcePlace places[LINES_MAX_
 
     const Range *range = ranges_find(unit->scope_ranges, elf_addr);
     for (int32_t index = range ? (int32_t)range->value : NO_SCOPE; index != NO_SCOPE;) {
-        const Scope *scope = described_scope(lines, unit, index);
+        const DwarfScope *scope = described_scope(lines, unit, index);
 
         places[count - 1].function = scope->function;
         index = count < LINES_MAX_PLACES ? scope->caller : NO_SCOPE;
@@ -225,9 +225,9 @@ const void *lines_function_entry(Lines *lines, uint64_t elf_addr)
         index_unit(unit);
 
     const Range *range = unit ? ranges_find(unit->scope_ranges, elf_addr) : NULL;
-    const Scope *scope = range ? &g_array_index(unit->scopes, Scope, range->value) : NULL;
+    const DwarfScope *scope = range ? &g_array_index(unit->scopes, DwarfScope, range->value) : NULL;
     while (scope && scope->caller != NO_SCOPE)
-        scope = &g_array_index(unit->scopes, Scope, scope->caller);
+        scope = &g_array_index(unit->scopes, DwarfScope, scope->caller);
     return scope ? &scope->die : NULL;
 }
 

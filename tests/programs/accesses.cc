@@ -7,7 +7,8 @@
 
 #define CASE extern "C" __attribute__((noinline, used))
 
-namespace shop {
+namespace shop
+{
 struct Named {
     long id;
 };

@@ -10,7 +10,7 @@ enum { MOST_NAMED = 3 };
 
 static void say_calls(Explanation *explanation, const KernelWork *work, const char *name)
 {
-    if (work->calls_per_second >= 1)
+    if (name && work->calls_per_second >= 1)
         explanation_say(
             explanation,
             "In all, the threads that call it here make %s %s a second, of %s on average.",

@@ -16,12 +16,12 @@ typedef struct {
     GArray *tried; // Solution
     guint most_trials;
     double least_loss;
-} Search;
+} FitSearch;
 
 // A set of unknowns, with a bit for each.
 typedef unsigned UnknownSet;
 
-static const Solution *find_tried(const Search *search, const Unknowns *unknowns)
+static const Solution *find_tried(const FitSearch *search, const Unknowns *unknowns)
 {
     for (guint i = 0; i < search->tried->len; i++) {
         const Solution *tried = &g_array_index(search->tried, Solution, i);
@@ -37,7 +37,7 @@ static const Solution *find_tried(const Search *search, const Unknowns *unknowns
 }
 
 // A trial is saved if it has been made, or if its surprise alone rules it out.
-static Solution moved(Search *search, Solution from, UnknownSet which, double doublings)
+static Solution moved(FitSearch *search, Solution from, UnknownSet which, double doublings)
 {
     for (unsigned i = 0; i < from.unknowns.count; i++)
         from.unknowns.all[i].doublings += which >> i & 1 ? doublings : 0;
@@ -56,7 +56,7 @@ static Solution moved(Search *search, Solution from, UnknownSet which, double do
 }
 
 // Keeps moving for as long as that helps.
-static bool slide(Search *search, Solution *solution, UnknownSet which, double doublings)
+static bool slide(FitSearch *search, Solution *solution, UnknownSet which, double doublings)
 {
     double first_loss = solution->loss;
 
@@ -85,7 +85,7 @@ static unsigned list_moves(const Unknowns *unknowns, UnknownSet *moves)
     return count;
 }
 
-static void refine(Search *search, Solution *solution)
+static void refine(FitSearch *search, Solution *solution)
 {
     UnknownSet moves[MOST_UNKNOWNS + 1];
     unsigned count = list_moves(&solution->unknowns, moves);
@@ -102,7 +102,7 @@ static int by_loss(const void *a, const void *b)
 }
 
 // The model's own guess, and the better jump for each move; the most promising first.
-static unsigned find_starts(Search *search, Solution guess, Solution *starts)
+static unsigned find_starts(FitSearch *search, Solution guess, Solution *starts)
 {
     UnknownSet moves[MOST_UNKNOWNS + 1];
     unsigned move_count = list_moves(&guess.unknowns, moves), count = 0;
@@ -120,8 +120,8 @@ static unsigned find_starts(Search *search, Solution guess, Solution *starts)
 
 GArray *search_solutions(Scope *scope, unsigned trials, Correction *corrections)
 {
-    Search search = { scope, corrections, g_array_new(false, false, sizeof(Solution)), trials,
-                      INFINITY };
+    FitSearch search = { scope, corrections, g_array_new(false, false, sizeof(Solution)), trials,
+                         INFINITY };
     Solution guess = { .loss = scope_misfit(scope, corrections) }, starts[MOST_UNKNOWNS + 2];
 
     guess.unknowns = unknowns_find(scope);

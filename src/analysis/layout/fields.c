@@ -18,7 +18,7 @@ typedef struct {
     GPtrArray *studies;
     GHashTable *by_shape; // a type's name and size to its Study, since each binary has a copy
     SiteBlame *blames;    // by site
-} Census;
+} FieldCensus;
 
 static void study_free(gpointer data)
 {
@@ -151,7 +151,7 @@ static char *shape_of(const TypeTable *table, TypeId id)
                : g_strdup_printf("#%u", id);
 }
 
-static Study *study_of(Census *census, TypeId id)
+static Study *study_of(FieldCensus *census, TypeId id)
 {
     g_autofree char *shape = shape_of(census->table, id);
     Study *study = g_hash_table_lookup(census->by_shape, shape);
@@ -192,7 +192,7 @@ static guint index_of(const TypeLayout *layout, const Field *field)
     return index;
 }
 
-static void add_use(const Census *census, Study *study, SiteUse use)
+static void add_use(const FieldCensus *census, Study *study, SiteUse use)
 {
     const SiteBlame *blame = &census->blames[use.site];
     const SiteFacts *facts = census->analysis->facts->by_site[use.site];
@@ -216,7 +216,7 @@ static void add_use(const Census *census, Study *study, SiteUse use)
 }
 
 // An anonymous struct takes the name of the member that holds it: "body.sleeping".
-static void name_by_member(const Census *census, Study *study, const Study *outer,
+static void name_by_member(const FieldCensus *census, Study *study, const Study *outer,
                            const Field *member)
 {
     if (types_get(census->table, study->type)->name || !member->name || study->uses->len)
@@ -227,7 +227,7 @@ static void name_by_member(const Census *census, Study *study, const Study *oute
 }
 
 // An access to `order->customer.name` counts for both structs.
-static void add_site(Census *census, SiteId site, const DataName *name)
+static void add_site(FieldCensus *census, SiteId site, const DataName *name)
 {
     TypePath path;
     bool is_exact = false;
@@ -249,7 +249,7 @@ static void add_site(Census *census, SiteId site, const DataName *name)
     }
 }
 
-static void add_allocations(const Census *census)
+static void add_allocations(const FieldCensus *census)
 {
     const GArray *allocations = census->analysis->profile->allocations;
 
@@ -264,7 +264,7 @@ static void add_allocations(const Census *census)
 }
 
 // Drops the structs that only code which never ran accesses.
-static void finish(const Census *census)
+static void finish(const FieldCensus *census)
 {
     g_autoptr(Languages) languages = languages_new(census->analysis->profile);
 
@@ -301,7 +301,7 @@ GPtrArray *studies_new(const Analysis *analysis)
         return studies;
     g_autoptr(GHashTable) by_shape = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree SiteBlame *blames = blame_sites(analysis->report);
-    Census census = { analysis, &analysis->profile->types, studies, by_shape, blames };
+    FieldCensus census = { analysis, &analysis->profile->types, studies, by_shape, blames };
 
     for (SiteId site = 0; site < names->site_count; site++) {
         if (names->of_site[site] && names->of_site[site]->root != NO_TYPE)

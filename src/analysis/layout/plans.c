@@ -15,7 +15,7 @@ typedef struct {
     uint64_t offset, size, alignment;
     double heat; // the blame for misses in the visits that use it
     bool is_hot, is_fixed, is_placed;
-} Unit;
+} FieldUnit;
 
 typedef struct {
     const Study *study;
@@ -31,12 +31,12 @@ static uint64_t round_up(uint64_t offset, uint64_t alignment)
     return (offset + alignment - 1) / alignment * alignment;
 }
 
-static Unit *unit_at(const Planner *planner, guint index)
+static FieldUnit *unit_at(const Planner *planner, guint index)
 {
-    return &g_array_index(planner->units, Unit, index);
+    return &g_array_index(planner->units, FieldUnit, index);
 }
 
-static bool group_uses(const FieldGroup *group, const Unit *unit)
+static bool group_uses(const FieldGroup *group, const FieldUnit *unit)
 {
     for (guint i = 0; i < group->fields->len; i++)
         if (g_array_index(group->fields, guint, i) >= unit->first)
@@ -45,7 +45,7 @@ static bool group_uses(const FieldGroup *group, const Unit *unit)
 }
 
 // The blame for misses in the visits that use both.
-static double affinity(const Planner *planner, const Unit *one, const Unit *other)
+static double affinity(const Planner *planner, const FieldUnit *one, const FieldUnit *other)
 {
     double heat = 0;
 
@@ -59,14 +59,14 @@ static double affinity(const Planner *planner, const Unit *one, const Unit *othe
 
 static void find_units(Planner *planner)
 {
-    Unit *unit = NULL;
+    FieldUnit *unit = NULL;
 
     for (guint i = 0; i < planner->layout->fields->len; i++) {
         const LayoutField *field = type_layout_field(planner->layout, i);
 
         if (!unit || (field->offset >= unit->offset + unit->size &&
                       !(field->bits && type_layout_field(planner->layout, i - 1)->bits))) {
-            g_array_append_vals(planner->units, &(Unit){ i, .offset = field->offset }, 1);
+            g_array_append_vals(planner->units, &(FieldUnit){ i, .offset = field->offset }, 1);
             unit = unit_at(planner, planner->units->len - 1);
         }
         unit->end = i + 1;
@@ -81,7 +81,7 @@ static void weigh_units(Planner *planner)
     for (guint i = 0; i < planner->layout->groups->len; i++)
         planner->heat += type_layout_group(planner->layout, i)->miss_share;
     for (guint i = 0; i < planner->units->len; i++) {
-        Unit *unit = unit_at(planner, i);
+        FieldUnit *unit = unit_at(planner, i);
 
         unit->heat = affinity(planner, unit, unit);
         unit->is_hot = unit->heat > HOT_PART * planner->heat;
@@ -99,7 +99,7 @@ static void begin_plan(Planner *planner, PlanKind kind)
         unit_at(planner, i)->is_placed = false;
 }
 
-static void place(Planner *planner, Unit *unit, uint64_t alignment, bool is_key)
+static void place(Planner *planner, FieldUnit *unit, uint64_t alignment, bool is_key)
 {
     uint64_t offset = round_up(planner->end, alignment);
 
@@ -142,13 +142,13 @@ static guint movable_count(const Planner *planner)
 
 // The hot unit with the most affinity to `seed` among those of up to `room` bytes; without a seed,
 // the hottest.
-static Unit *next_hot(const Planner *planner, const Unit *seed, uint64_t room)
+static FieldUnit *next_hot(const Planner *planner, const FieldUnit *seed, uint64_t room)
 {
-    Unit *best = NULL;
+    FieldUnit *best = NULL;
     double most = 0;
 
     for (guint i = 0; i < movable_count(planner); i++) {
-        Unit *unit = unit_at(planner, i);
+        FieldUnit *unit = unit_at(planner, i);
         double pull = unit->is_hot && !unit->is_placed && unit->size <= room
                           ? affinity(planner, unit, seed ?: unit)
                           : 0;
@@ -163,12 +163,13 @@ static Unit *next_hot(const Planner *planner, const Unit *seed, uint64_t room)
 
 // The unit that needs the least padding. Among equals it is the first declared or, with `widest`,
 // the one with the largest alignment, which leaves no holes later.
-static Unit *best_fit(const Planner *planner, Unit *const *units, guint count, bool widest)
+static FieldUnit *best_fit(const Planner *planner, FieldUnit *const *units, guint count,
+                           bool widest)
 {
-    Unit *best = NULL;
+    FieldUnit *best = NULL;
 
     for (guint i = 0; i < count; i++) {
-        Unit *unit = units[i];
+        FieldUnit *unit = units[i];
         int order = !best ? -1
                           : compare_ids(round_up(planner->end, unit->alignment), round_up(planner->end, best->alignment))
                                 ?: (widest ? compare_ids(best->alignment, unit->alignment) : 0)
@@ -184,7 +185,7 @@ static Unit *best_fit(const Planner *planner, Unit *const *units, guint count, b
 static void pack(Planner *planner, GPtrArray *units, bool are_hot)
 {
     while (units->len) {
-        Unit *unit = best_fit(planner, (Unit *const *)units->pdata, units->len, are_hot);
+        FieldUnit *unit = best_fit(planner, (FieldUnit *const *)units->pdata, units->len, are_hot);
 
         place(planner, unit, unit->alignment, are_hot);
         g_ptr_array_remove(units, unit);
@@ -197,11 +198,11 @@ static void place_hot(Planner *planner)
 {
     g_autoptr(GPtrArray) line = g_ptr_array_new();
 
-    for (Unit *seed; (seed = next_hot(planner, NULL, LAYOUT_LINE_BYTES / 2)
-                                 ?: next_hot(planner, NULL, UINT64_MAX));) {
+    for (FieldUnit *seed; (seed = next_hot(planner, NULL, LAYOUT_LINE_BYTES / 2)
+                                      ?: next_hot(planner, NULL, UINT64_MAX));) {
         uint64_t room = LAYOUT_LINE_BYTES - planner->end % LAYOUT_LINE_BYTES;
 
-        for (Unit *unit = seed; unit; unit = next_hot(planner, seed, room)) {
+        for (FieldUnit *unit = seed; unit; unit = next_hot(planner, seed, room)) {
             unit->is_placed = true;
             room -= MIN(room, unit->size);
             g_ptr_array_add(line, unit);
@@ -213,7 +214,7 @@ static void place_hot(Planner *planner)
 static void place_rest(Planner *planner)
 {
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
-    Unit *last = unit_at(planner, planner->units->len - 1);
+    FieldUnit *last = unit_at(planner, planner->units->len - 1);
 
     for (guint i = 0; i < movable_count(planner); i++)
         if (!unit_at(planner, i)->is_placed)
@@ -289,7 +290,7 @@ static void plan_arrays(Planner *planner)
 {
     begin_plan(planner, PLAN_ARRAYS);
     for (guint i = 0; i < planner->units->len; i++) {
-        Unit *unit = unit_at(planner, i);
+        FieldUnit *unit = unit_at(planner, i);
 
         if (unit->is_hot)
             place(planner, unit, unit->alignment, true);
@@ -304,12 +305,12 @@ static void plan_arrays(Planner *planner)
 // Hot fields that are always used together gain nothing more from separate arrays.
 static void plan_parts(Planner *planner)
 {
-    const Unit *hottest = NULL;
+    const FieldUnit *hottest = NULL;
     guint count = 0;
     bool together = true;
 
     for (guint i = 0; i < planner->units->len; i++) {
-        const Unit *unit = unit_at(planner, i);
+        const FieldUnit *unit = unit_at(planner, i);
 
         if (!unit->is_hot)
             continue;
@@ -325,7 +326,7 @@ static void plan_parts(Planner *planner)
         plan_arrays(planner);
 }
 
-static FieldThreads threads_of(const Planner *planner, const Unit *unit)
+static FieldThreads threads_of(const Planner *planner, const FieldUnit *unit)
 {
     FieldThreads all = { 0 };
 
@@ -350,7 +351,7 @@ static void plan_pad(Planner *planner)
     begin_plan(planner, PLAN_PAD);
     planner->alignment = LAYOUT_LINE_BYTES;
     for (guint i = 0; i < planner->units->len; i++) {
-        Unit *unit = unit_at(planner, i);
+        FieldUnit *unit = unit_at(planner, i);
         FieldThreads threads = threads_of(planner, unit);
         bool starts_line = !unit->is_fixed && disturb_each_other(previous, threads);
 
@@ -363,7 +364,7 @@ static void plan_pad(Planner *planner)
 
 void study_make_plans(Study *study)
 {
-    g_autoptr(GArray) units = g_array_new(false, false, sizeof(Unit));
+    g_autoptr(GArray) units = g_array_new(false, false, sizeof(FieldUnit));
     Planner planner = { study, study->layout, units, .heat = 0 };
 
     if (study->layout->fields->len > MOST_FIELDS)

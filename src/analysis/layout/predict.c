@@ -37,7 +37,7 @@ typedef struct {
     Simulator *simulator;
     Pipeline *pipeline;
     Facts *facts;
-} Core;
+} ModelledCore;
 
 static GArray *starts_with_objects(const Study *study)
 {
@@ -57,7 +57,7 @@ static GArray *starts_with_objects(const Study *study)
 
 // Returns weighted cycles. A start stands for its window's part of the run however long it takes,
 // so in the first run they are just its weight.
-static double time_start(Bench *bench, const Core *core, guint index, const Trace *whole)
+static double time_start(Bench *bench, const ModelledCore *core, guint index, const Trace *whole)
 {
     g_autoptr(Trace) trace =
         starts_cut(whole, MAX(TIMED_STEPS / bench->timed->len, LEAST_TIMED_STEPS));
@@ -120,9 +120,9 @@ static Gain time_plan(Bench *bench, const LayoutPlan *plan)
     g_autoptr(Pipeline) pipeline = pipeline_new(&study->analysis->profile->machine, bench->insns);
     for (guint i = 0; i < bench->timed->len; i++) {
         guint index = g_array_index(bench->timed, guint, i);
-        double removed =
-            starts_get(starts, index)->weight -
-            time_start(bench, &(Core){ simulator, pipeline, facts }, index, traces->pdata[index]);
+        double removed = starts_get(starts, index)->weight -
+                         time_start(bench, &(ModelledCore){ simulator, pipeline, facts }, index,
+                                    traces->pdata[index]);
 
         gain.cycles += removed;
         gain.variance += removed < 0 ? 2 * removed * removed : 0;

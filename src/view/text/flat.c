@@ -15,15 +15,15 @@ enum { FEW = 5 };
 typedef struct {
     char *name;
     double share;
-} Group;
+} FlatGroup;
 
 static void group_clear(gpointer data)
 {
-    g_free(((Group *)data)->name);
+    g_free(((FlatGroup *)data)->name);
 }
 
 typedef struct {
-    GArray *all;          // Group
+    GArray *all;          // FlatGroup
     GHashTable *of_names; // index + 1
 } Groups;
 
@@ -33,10 +33,10 @@ static void groups_add(Groups *groups, char *name, double share)
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(groups->of_names, name));
 
     if (number) {
-        g_array_index(groups->all, Group, number - 1).share += share;
+        g_array_index(groups->all, FlatGroup, number - 1).share += share;
         g_free(name);
     } else {
-        g_array_append_vals(groups->all, &(Group){ name, share }, 1);
+        g_array_append_vals(groups->all, &(FlatGroup){ name, share }, 1);
         g_hash_table_insert(groups->of_names, name, GUINT_TO_POINTER(groups->all->len));
     }
 }
@@ -111,13 +111,13 @@ static const struct {
 
 static int by_share(const void *a, const void *b)
 {
-    return compare_shares(((const Group *)a)->share, ((const Group *)b)->share);
+    return compare_shares(((const FlatGroup *)a)->share, ((const FlatGroup *)b)->share);
 }
 
 // Lists the few largest groups, and returns what they hold.
 static double list_level(const View *view, size_t level, GString *list)
 {
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Group));
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(FlatGroup));
     g_autoptr(GHashTable) of_names = g_hash_table_new(g_str_hash, g_str_equal);
     double share = 0;
 
@@ -125,7 +125,7 @@ static double list_level(const View *view, size_t level, GString *list)
     levels[level].group(view, &(Groups){ all, of_names });
     g_array_sort(all, by_share);
     for (guint i = 0; i < MIN(all->len, FEW); i++) {
-        const Group *group = &g_array_index(all, Group, i);
+        const FlatGroup *group = &g_array_index(all, FlatGroup, i);
 
         if (group->share < LEAST_LISTED)
             break;
