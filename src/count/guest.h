@@ -38,6 +38,7 @@ typedef enum {
 typedef struct {
     uint64_t delivered_ns;   // when it got the tick whose handler is running, or 0
     uint64_t quiet_until_ns; // ticks are dropped until then
+    bool sets_period;        // whether the timer call in progress does
     int timer_id, overruns;  // the dropped ticks of a POSIX timer that it has not been told of
 } Ticks;
 

@@ -41,16 +41,22 @@ bool timers_before_call(Guest *guest, const struct user_regs_struct *call)
 
     if (!owns_timers(guest))
         return false;
-    g_hash_table_remove(guest->space->periodic_timers, key_of_call(call));
-    return code_pages_peek(guest->space->pages, setting_addr, &setting, sizeof setting) &&
-           (setting.it_interval.tv_sec || setting.it_interval.tv_nsec) &&
-           (setting.it_value.tv_sec || setting.it_value.tv_nsec);
+    guest->ticks.sets_period =
+        code_pages_peek(guest->space->pages, setting_addr, &setting, sizeof setting) &&
+        (setting.it_interval.tv_sec || setting.it_interval.tv_nsec) &&
+        (setting.it_value.tv_sec || setting.it_value.tv_nsec);
+    return true;
 }
 
+// A timer is periodic until the call that ends it has run. Ticks can keep a thread from that call.
 void timers_after_call(Guest *guest, const struct user_regs_struct *call)
 {
-    if (guest->regs.rax == 0)
+    if ((int64_t)guest->regs.rax < 0)
+        return;
+    if (guest->ticks.sets_period)
         g_hash_table_add(guest->space->periodic_timers, key_of_call(call));
+    else
+        g_hash_table_remove(guest->space->periodic_timers, key_of_call(call));
 }
 
 static bool is_periodic_tick(const Guest *guest, const siginfo_t *info)

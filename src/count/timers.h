@@ -11,8 +11,8 @@
 
 #include <signal.h>
 
-// For setitimer(), alarm(), timer_settime() and timer_delete(). Returns whether the call would
-// start a periodic timer; if so, call timers_after_call() when it has returned.
+// For setitimer(), alarm(), timer_settime() and timer_delete(). Returns whether to call
+// timers_after_call() when it has returned.
 bool timers_before_call(Guest *guest, const struct user_regs_struct *call);
 void timers_after_call(Guest *guest, const struct user_regs_struct *call);
 
