@@ -123,6 +123,16 @@ class Prove(RecorderCase):
         first = self.report()["hotspots"][0]
         self.assertTrue(first == both or first["share"] >= both["saving"]["low"], first)
 
+    def test_two_tables_on_one_line_are_tested_apart_and_together_in_every_copy(self):
+        self.record(*PROVE, "--", self.compile("two_tables.c"))
+        report = self.report()
+        first = report["findings"][0]
+        self.assertEqual({each["symbol"] for each in first["instructions"]},
+                         {"walk_here", "walk_there"})
+        self.assertIn("this load served from cache",
+                      [each["variant"] for each in first["experiments"]])
+        self.assertRegex(report["hotspots"][0]["verdict"], "other misses in its loop|too noisy")
+
     def test_a_small_branch_gets_no_credit_for_a_large_one_beside_it(self):
         self.record(*PROVE, "--", self.compile("coin.c", "-DSELDOM"))
         first, *others = self.report()["hotspots"]

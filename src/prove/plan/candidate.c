@@ -56,8 +56,6 @@ PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint
         return result;
     for (guint i = 1; i < candidate->copies->len; i++)
         patch_site(profile, g_array_index(candidate->copies, SiteId, i), bias, patch);
-    for (guint i = 0; extent == EXTENT_LINE && i < candidate->companions->len; i++)
-        patch_site(profile, g_array_index(candidate->companions, SiteId, i), bias, patch);
     return PATCH_ADDED;
 }
 
@@ -93,7 +91,8 @@ static void add_function(const Candidate *candidate, Scope *scope, SiteId site)
 static void add_surroundings(const Candidate *candidate, Scope *scope, SiteId site)
 {
     const Profile *profile = candidate->report->profile;
-    LoopId loop = candidate->group ? candidate->group->loop : candidate->loops->of_site[site];
+    LoopId loop = candidate->group ? group_loop_around(candidate->group, candidate->loops, site)
+                                   : candidate->loops->of_site[site];
 
     if (loop == NO_ID) {
         add_function(candidate, scope, site);
@@ -183,7 +182,7 @@ bool candidate_covers(const Candidate *candidate, SiteId site)
 {
     const Blamed *blamed = report_blamed(candidate->report, site);
 
-    return lists(candidate->copies, site) || lists(candidate->companions, site) ||
+    return lists(candidate->copies, site) ||
            (blamed && blamed->finding != NO_ID &&
             candidate->report->findings->pdata[blamed->finding] == candidate->finding);
 }
@@ -193,42 +192,31 @@ bool candidate_surrounds(const Candidate *candidate, SiteId site)
     return has_site(candidate, candidate->around.sites, site);
 }
 
-static bool is_blamed_for_misses(const Report *report, SiteId site)
-{
-    const Blamed *blamed = report_blamed(report, site);
-
-    return blamed && blamed->share > 0 &&
-           (blamed->cause == CAUSE_CACHE_MISS || blamed->cause == CAUSE_TLB_MISS);
-}
-
-// Misses overlap, so removing one of two saves little, and the second may have no blame at all. A
-// load through the same registers reads another field of the same record.
-static bool is_companion(const Candidate *candidate, const Frame *line, SiteId site)
+static bool reads_same_record(const Candidate *candidate, const Frame *line, SiteId site)
 {
     const Profile *profile = candidate->report->profile;
     const Frame *frame = profile_source_frame(profile, site);
     Insn insn;
 
-    if (!frame || frame->file != line->file || frame->line != line->line ||
-        !candidate_surrounds(candidate, site) || lists(candidate->copies, site) ||
-        !profile_decode(profile, site, &insn) || !insn.has_memory || !insn.loads || insn.stores)
-        return false;
-    return is_blamed_for_misses(candidate->report, site) ||
+    return frame && frame->file == line->file && frame->line == line->line &&
+           candidate_surrounds(candidate, site) && profile_decode(profile, site, &insn) &&
+           insn.has_memory && insn.loads && !insn.stores &&
            insn.address_reads == candidate->insn.address_reads;
 }
 
-static void find_companions(Candidate *candidate)
+// Misses overlap, so the load of a record's second field may have no blame at all, and yet would
+// take the wait over. It counts as a copy. Loads of other data have findings of their own.
+static void add_other_fields(Candidate *candidate)
 {
     const Profile *profile = candidate->report->profile;
     const Frame *line = profile_source_frame(profile, candidate->site);
 
-    if (!line || !is_blamed_for_misses(candidate->report, candidate->site) ||
-        candidate->insn.stores)
+    if (!line || !(1u << candidate_cause(candidate) & MISS_CAUSES) || candidate->insn.stores)
         return;
-    for (SiteId site = 0; site < profile->sites->len && candidate->companions->len < MOST_COPIES;
+    for (SiteId site = 0; site < profile->sites->len && candidate->copies->len < MOST_COPIES;
          site++) {
-        if (is_companion(candidate, line, site))
-            g_array_append_val(candidate->companions, site);
+        if (reads_same_record(candidate, line, site) && !lists(candidate->copies, site))
+            g_array_append_val(candidate->copies, site);
     }
 }
 
@@ -244,7 +232,6 @@ static Candidate *candidate_at(const Report *report, const Loops *loops, SiteId 
         .finding =
             blamed && blamed->finding != NO_ID ? report->findings->pdata[blamed->finding] : NULL,
         .library_sites = g_array_new(false, false, sizeof(SiteId)),
-        .companions = g_array_new(false, false, sizeof(SiteId)),
         .copies = g_array_new(false, false, sizeof(SiteId)),
     };
     profile_decode(report->profile, site, &candidate->insn);
@@ -273,7 +260,7 @@ Candidate *candidate_new(const Report *report, const Loops *loops, SiteId site,
             g_array_append_val(candidate->copies, copy);
     }
     add_references(candidate);
-    find_companions(candidate);
+    add_other_fields(candidate);
     return candidate;
 }
 
@@ -310,6 +297,8 @@ Candidate *candidate_of_group(const Report *report, const Loops *loops, Group *g
 
     candidate->group = group;
     candidate->finding = NULL;
+    g_array_append_vals(g_array_set_size(candidate->copies, 0), group->leads->data,
+                        group->leads->len);
     add_references(candidate);
     if (!group->is_line) {
         g_array_append_vals(g_array_set_size(candidate->copies, 0), group->sites->data,
@@ -350,7 +339,6 @@ void candidate_free(Candidate *candidate)
     g_clear_pointer(&candidate->line, g_hash_table_unref);
     g_array_unref(candidate->library_sites);
     g_array_unref(candidate->copies);
-    g_array_unref(candidate->companions);
     g_hash_table_unref(candidate->around.sites);
     g_hash_table_unref(candidate->landing.sites);
     g_hash_table_unref(candidate->binary.sites);

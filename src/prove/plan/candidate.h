@@ -21,8 +21,6 @@ typedef struct {
     Group *group;           // NULL unless it stands for a hotspot
     const char *location;   // as given to --prove-at, else NULL
     bool is_next_suspect;   // it is tested because another was acquitted
-    // SiteId: for a miss, the other accesses of its source line that a fix would change too.
-    GArray *companions;
     GArray *copies;         // SiteId, within one object
     ReferenceScope around;  // its innermost loop or else its function, and where its samples land
     ReferenceScope landing; // where the samples for its mispredictions would land
@@ -61,7 +59,7 @@ bool candidate_covers(const Candidate *candidate, SiteId site);
 // Whether that instruction is in the code around it.
 bool candidate_surrounds(const Candidate *candidate, SiteId site);
 
-typedef enum { EXTENT_COPIES, EXTENT_ALONE, EXTENT_LINE } PatchExtent;
+typedef enum { EXTENT_COPIES, EXTENT_ALONE } PatchExtent;
 
 // Adds the instruction to the patch, and as many of the others as it can.
 PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint64_t bias,

@@ -25,16 +25,6 @@ static bool only_loads(const Candidate *candidate)
     return candidate->insn.loads && !(candidate->insn.stores && candidate->insn.has_memory);
 }
 
-static bool has_companions(const Candidate *candidate)
-{
-    return candidate->companions->len;
-}
-
-static bool is_lone_load(const Candidate *candidate)
-{
-    return only_loads(candidate) && !has_companions(candidate);
-}
-
 static bool updates_memory(const Candidate *candidate)
 {
     return candidate->insn.has_memory && candidate->insn.loads && candidate->insn.stores &&
@@ -53,9 +43,9 @@ static bool is_prefetch(const Candidate *candidate)
     return candidate->insn.op == OP_PREFETCH;
 }
 
-static bool is_lone_access(const Candidate *candidate)
+static bool is_no_prefetch(const Candidate *candidate)
 {
-    return !is_prefetch(candidate) && !has_companions(candidate);
+    return !is_prefetch(candidate);
 }
 
 static bool has_address(const Candidate *candidate)
@@ -203,14 +193,10 @@ static const Remedy remedies[] = {
       .partial = true, .real_fix = true },
     { REMEDY_HUGE_PAGES, VARIANT_SAME, CAUSE_BIT(TLB_MISS), has_address, METHOD_HUGE_PAGES,
       .partial = true, .real_fix = true },
-    { REMEDY_LOAD_HITS, VARIANT_HIT, MISS_CAUSES, is_lone_load, .general = true, .whole_line = true,
+    { REMEDY_LOAD_HITS, VARIANT_HIT, MISS_CAUSES, only_loads, .general = true, .whole_line = true,
       .partial = true },
-    { REMEDY_LINE_HITS, VARIANT_HIT, MISS_CAUSES, has_companions, .extent = EXTENT_LINE,
-      .whole_line = true, .partial = true },
-    { REMEDY_LINE_PREFETCHED, VARIANT_PREFETCH, MISS_CAUSES, has_companions,
-      .extent = EXTENT_LINE },
     { REMEDY_STORE_HITS, VARIANT_HIT, MISS_CAUSES, stores, .general = true },
-    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISS_CAUSES, is_lone_access, .general = true },
+    { REMEDY_PREFETCHED, VARIANT_PREFETCH, MISS_CAUSES, is_no_prefetch, .general = true },
     { REMEDY_EARLIER_PREFETCH, VARIANT_PREFETCH, MISS_CAUSES, is_prefetch, .general = true,
       .partial = true },
     { REMEDY_FORWARDED, VARIANT_HIT, CAUSE_BIT(STORE_FORWARD), .suits = loads_no_vector },
