@@ -149,6 +149,7 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 {
     const Candidate *candidate = series->candidate;
     Trial trial = { loaded, .deadline_ns = deadline_ns,
+                    .machine = &candidate->report->profile->machine,
                     .misses = remedy_is_for_misses(series->remedy) };
     Reading reading;
 

@@ -61,11 +61,17 @@ typedef struct {
     uint64_t runtime_addr, count, stride;
 } ReplayAccessLog;
 
+// How many different cache lines each half of an access log has, and how many both have.
+typedef struct {
+    uint32_t first, second, both;
+} ReplayLines;
+
 enum {
     RUN_DIGEST = 1,   // of memory and vector state at the end, without the access log's stores
-    RUN_EVICT = 2,    // the access log's lines, from all caches, before the start
+    RUN_EVICT = 2,    // before the start, the lines that are in only one half of the access log
     RUN_CONTINUE = 4, // from where the last run ended, by way of a detour, with nothing rewound
     RUN_STEP = 8,     // `sample_count` counts its `steps`, and it ends if they overflow
+    RUN_SURVEY = 16,  // sets `lines`
 };
 
 typedef struct {
@@ -93,6 +99,7 @@ typedef struct {
     uint64_t probe_ticks;                 // for a fixed piece of work, just after the run
     uint64_t digest;
     uint64_t rewind_bytes; // that the next run must copy back
+    ReplayLines lines;
     uint32_t first_sample, sample_count;
     StubRegisters registers;
     uint64_t peeked[REPLAY_PEEK_WORDS];

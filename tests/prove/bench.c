@@ -50,9 +50,12 @@ static ExperimentProblem read_with(Method *method, VariantKind kind, const void 
         patch_add_same_line(patch);
     for (int i = 0; i < (int)insns->len; i++)
         g_hash_table_add(scope, GSIZE_TO_POINTER(range_insn(insns, i)->runtime_addr));
-    Trial trial = {
-        .loaded = bench.loaded, .patch = patch, .scope = scope, .misses = kind == VARIANT_PREFETCH
-    };
+    Machine machine = machine_typical();
+    Trial trial = { .loaded = bench.loaded,
+                    .patch = patch,
+                    .scope = scope,
+                    .machine = &machine,
+                    .misses = kind == VARIANT_PREFETCH };
 
     trial.runtime_addr = range_insn(insns, (int)index)->runtime_addr;
     return method(&trial, reading);

@@ -77,6 +77,41 @@ static void test_a_range_spans_disagreeing_snapshots_and_both_cache_states(void)
     g_assert_true(caches.low == 0 && caches.high > 0.3);
 }
 
+static void test_eviction_never_lowers_a_saving(void)
+{
+    Saving saving = saving_of(&(Reading){ .gain = 0.45, .cold_gain = 0.3, .scope = 1 }, 1, 1);
+
+    g_assert_cmpfloat_with_epsilon(saving.low, 0.45, 0.005);
+    g_assert_cmpfloat_with_epsilon(saving.high, 0.45, 0.005);
+}
+
+static void test_what_the_patch_may_hide_raises_the_upper_end(void)
+{
+    Saving saving = saving_of(
+        &(Reading){ .gain = 0.4, .cold_gain = 0.4, .hidden_gain = 0.2, .scope = 1 }, 1, 0.5);
+
+    g_assert_cmpfloat_with_epsilon(saving.low, 0.2, 0.005);
+    g_assert_cmpfloat_with_epsilon(saving.high, 0.3, 0.005);
+}
+
+static void test_the_overlap_of_a_replays_halves_shows_where_its_lines_were(void)
+{
+    const struct {
+        ReplayLines lines;
+        CacheState expected;
+    } cases[] = {
+        { { 60000, 60000, 55000 }, CACHE_WARM }, // many lookups in 4 MiB
+        { { 2000, 2000, 61 }, CACHE_UNKNOWN },   // a few, between which anything may happen
+        { { 50000, 50000, 1200 }, CACHE_COLD },  // lookups in 128 MiB
+        { { 50000, 50000, 0 }, CACHE_UNKNOWN },  // a sweep
+        { { 50000, 50000, 3 }, CACHE_UNKNOWN },  // and one that has some hot lines too
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_assert_cmpint(reading_cache_state(cases[i].lines, 32 << 20, 130 << 20), ==,
+                        cases[i].expected);
+}
+
 static Reading reading_of_stretch(StretchTiming timing, double scope)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof timing);
@@ -175,5 +210,9 @@ int main(int argc, char **argv)
     g_test_add_func("/estimate/no-more-than-a-scope-is-saved", test_no_more_than_a_scope_is_saved);
     g_test_add_func("/estimate/a-trace-that-is-slower-than-its-loop-gives-only-a-ratio",
                     test_a_trace_that_is_slower_than_its_loop_gives_only_a_ratio);
+    g_test_add_func("/estimate/eviction-never-lowers", test_eviction_never_lowers_a_saving);
+    g_test_add_func("/estimate/hidden-gain", test_what_the_patch_may_hide_raises_the_upper_end);
+    g_test_add_func("/estimate/cache-state",
+                    test_the_overlap_of_a_replays_halves_shows_where_its_lines_were);
     return g_test_run();
 }

@@ -111,6 +111,37 @@ static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
     g_assert_cmpint(huge_pages_with(1 << 20, 4096), ==, PROBLEM_NO_SMALL_PAGES);
 }
 
+// The loop reads every second line of the table's first `bytes`, again and again.
+static ReplayLines survey_sweep(uint64_t bytes, uint64_t executions)
+{
+    const void *code = CODE("mov rsi, " G_STRINGIFY(
+        TABLE_ADDR) "\n1: add rax, [rsi+r14]\nadd r14, 128\nand r14, [rsi+8]\njmp 1b");
+    g_autoptr(GArray) insns = range_decode(code, FUNCTION_BYTES, (uintptr_t)code);
+    g_autoptr(Patch) patch = patch_new(VARIANT_PREFETCH);
+    uint8_t *table = map_table(bytes, 4096);
+    PatchRun run = { 1, executions, .limit_ns = TRIAL_LIMIT_NS, .flags = RUN_SURVEY };
+    g_auto(Bench) bench;
+
+    memcpy(table + 8, &(uint64_t){ bytes - 1 }, sizeof bytes);
+    bench_init(&bench, code);
+    munmap(table, bytes);
+    patch_add(patch, insns, range_insn(insns, 1)->runtime_addr);
+    g_autoptr(InstalledPatch) installed =
+        installed_new(bench.loaded, patch, (Pass[]){ PASS_COUNT, PASS_RECORD }, 2);
+
+    g_assert_true(installed_run(installed, &run, 1) && run.complete);
+    return run.outcome.lines;
+}
+
+static void test_a_survey_counts_the_lines_of_each_half_and_of_both(void)
+{
+    ReplayLines again = survey_sweep(1 << 16, 4096), wrapping = survey_sweep(1 << 20, 10000);
+
+    g_assert_true(again.first == 512 && again.second == 512 && again.both == 512);
+    g_assert_true(wrapping.first == 5000 && wrapping.second == 5000);
+    g_assert_cmpuint(wrapping.both, ==, 10000 - 8192);
+}
+
 // How a replay ends that starts beside a writable, executable page with a `ret` in it.
 static ReplayRun run_beside_executable_data(const void *code)
 {
@@ -141,6 +172,7 @@ int main(int argc, char **argv)
     // First, before the freed memory that a sanitizer holds on to fills the snapshot's budget.
     g_test_add_func("/method/only-a-large-and-dense-mapping-is-put-on-huge-pages",
                     test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
+    g_test_add_func("/method/survey", test_a_survey_counts_the_lines_of_each_half_and_of_both);
     g_test_add_func("/method/training-follows-the-program", test_training_follows_the_program);
     g_test_add_func("/method/a-linear-trace-takes-each-kind-of-branch",
                     test_a_linear_trace_takes_each_kind_of_branch);

@@ -5,10 +5,13 @@
 
 // Starting and stopping a run takes some microseconds, which is a few percent of this.
 #define SLICE_NS 100000
+// Data that no longer misses leaves the caches to other data, which takes so long to fill them.
+#define MISS_SLICE_NS 1000000
 #define MOST_SLICES MIN(CROSSOVER_MAX_SLICES, REPLAY_MAX_RUNS - 2)
 #define LEAST_ROUNDS 3 // as crossover_judge() needs
-// A cheap instruction must not wait for its stream, so a slice's records should fit the
-// second-level cache. Misses need a long run instead, or their own lines would stay in the third.
+// A cheap instruction must not wait for its stream, so a slice's records are read into the
+// second-level cache first. That would push out the very data that a variant against misses is
+// about. Those need a long run instead, or their own lines would stay in the third level.
 #define SLICE_STREAM_BYTES (UINT64_C(384) << 10)
 #define CACHED_STREAM_BYTES (UINT64_C(4) << 20)
 #define MOST_COPIES 32768 // of 1 KiB each, they fill the bulk bytes
@@ -20,6 +23,8 @@ static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARI
 
 typedef struct {
     InstalledPatch *installed;
+    bool misses;       // as in Trial
+    ReplayLines lines; // of the changed instructions, if they miss
     uint64_t executions;
     ReplayRun reference;
     size_t slice_count;
@@ -55,7 +60,9 @@ static bool ends_alike(const AbRun *ab, const PatchRun *run)
 static size_t slices_for(const AbRun *ab, uint64_t elapsed_ns)
 {
     uint64_t pages = stream_pages(ab);
-    uint64_t wanted = MAX(elapsed_ns / SLICE_NS, pages * STUB_PAGE_SIZE / SLICE_STREAM_BYTES + 2);
+    uint64_t wanted =
+        ab->misses ? elapsed_ns / MISS_SLICE_NS
+                   : MAX(elapsed_ns / SLICE_NS, pages * STUB_PAGE_SIZE / SLICE_STREAM_BYTES + 2);
 
     return 2 * CLAMP(MIN(wanted, pages) / 2, 1, MOST_SLICES / 2);
 }
@@ -67,10 +74,14 @@ static ExperimentProblem verify(AbRun *ab)
 
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
         PatchRun run = { order[i], ab->executions, .limit_ns = TRIAL_LIMIT_NS,
-                         .flags = i ? RUN_DIGEST : 0 };
+                         .flags = i            ? RUN_DIGEST
+                                  : ab->misses ? RUN_SURVEY
+                                               : 0 };
 
         if (!installed_run(ab->installed, &run, 1))
             return ab->installed->problem;
+        if (run.flags & RUN_SURVEY)
+            ab->lines = run.outcome.lines;
         if (order[i] == PASS_RECORD)
             ab->reference = run.outcome;
         if (!ends_alike(ab, &run))
@@ -93,7 +104,7 @@ static ExperimentProblem run_slices(AbRun *ab, uint32_t flags, size_t first_side
         slices[i] = (PatchRun){ PASS_BASELINE + (first_side + i) % 2,
                                 ab->executions,
                                 stream_pages(ab) * (count - MIN(i + 1, count)) / count * per_page,
-                                i < count ? warm_bytes : 0,
+                                i < count && !ab->misses ? warm_bytes : 0,
                                 TRIAL_LIMIT_NS,
                                 .flags = i ? RUN_CONTINUE : flags };
     if (!installed_run(ab->installed, slices, count + 1))
@@ -176,15 +187,29 @@ static CrossoverResult as_added_time(CrossoverResult result)
                               result.baseline_ns * own };
 }
 
+// A slow instruction hides the patch's own work, and the variant lays it bare. Where the variant
+// gains little, something else sets the pace of both.
+static double hidden_gain(const Trial *trial, CrossoverResult result, uint64_t executions)
+{
+    double patch_ns =
+        (double)executions * patch_own_cycles(trial->patch) / trial->machine->clock_ghz;
+
+    return CLAMP(patch_ns / result.baseline_ns, 0, fmax(result.gain, 0));
+}
+
 ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
 {
     g_autoptr(InstalledPatch) installed =
         installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
-    AbRun ab = { .installed = installed, .empty_ns = INFINITY };
-    bool evicts = trial->misses;
+    AbRun ab = { installed, trial->misses, .empty_ns = INFINITY };
     ExperimentProblem problem = trial_count_executions(installed, bounds_of(trial), &ab.executions);
 
     problem = problem ?: verify(&ab) ?: choose_slices(&ab);
+    double memory_bytes = (double)trial->loaded->replay->snapshot->entries->len * STUB_PAGE_SIZE;
+    CacheState state = ab.misses
+                           ? reading_cache_state(ab.lines, trial->machine->l3_bytes, memory_bytes)
+                           : CACHE_WARM;
+    bool evicts = state != CACHE_WARM;
     uint64_t halfway_ns = trial->deadline_ns / 2 + clock_now_ns() / 2;
     CrossoverResult warm = { 0 }, cold = { 0 };
 
@@ -196,7 +221,11 @@ ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
         warm = as_added_time(warm);
     problem = trial_read(trial, warm, ab.executions, reading);
     reading->cold_gain = evicts ? cold.gain : warm.gain;
+    if (trial->patch->kind != VARIANT_SINGLE)
+        reading->hidden_gain = hidden_gain(trial, warm, ab.executions);
     reading->too_tight =
-        !evicts && warm.gain < SMALL_GAIN && warm.baseline_ns < TIGHT_NS * (double)ab.executions;
+        !ab.misses && warm.gain < SMALL_GAIN && warm.baseline_ns < TIGHT_NS * (double)ab.executions;
+    if (state == CACHE_COLD)
+        *reading = reading_when_cold(*reading);
     return problem;
 }

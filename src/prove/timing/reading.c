@@ -1,17 +1,18 @@
 #include "prove/timing/reading.h"
 
+#include "model/cache.h"
+
 #include <math.h>
 
 // Two copies of the same code can differ by so much of a snapshot, through their addresses alone.
 #define LAYOUT_ERROR 0.002
 
-// How far the planted programs' real fixes are from the measured saving, four times in five: this
-// part of it, up to so much of the run. They mostly save more, since they remove the work around
-// the instruction too, and a variant adds some.
-#define SHORTFALL_PART 0.15
-#define MOST_SHORTFALL 0.04
-#define EXCESS_PART 0.2
-#define MOST_EXCESS 0.13
+// How far the benchmarks' real fixes are from the measured saving, either way, four times in five:
+// this part of it, up to so much of the run.
+#define FIX_ERROR_PART 0.15
+#define MOST_FIX_ERROR 0.08
+
+#define ESTIMATE_SLACK 2 // an overlap of a few lines gives their number within this factor
 
 static double square(double value)
 {
@@ -74,12 +75,34 @@ Reading reading_of_pruning(const GArray *timings, double scope, double work_part
     return (Reading){ gain, sqrt(scatter) / unrolled, gain, .scope = in_scope / whole };
 }
 
-// The time that eviction adds, and the variant takes away again, is spent in the scope.
-static Reading when_cold(Reading reading)
+// Each half is a sample of the lines in use, so their overlap gives the number of all. That holds
+// only for random order: lines that are visited in turn hardly overlap, and seem to be more than
+// the program has.
+CacheState reading_cache_state(ReplayLines lines, double cache_bytes, double memory_bytes)
 {
-    if (reading.cold_gain > reading.gain)
+    if (lines.both > lines.second / 2)
+        return CACHE_WARM;
+    double bytes = lines.both ? (double)lines.first * lines.second / lines.both * LINE_BYTES : 0;
+
+    return bytes > cache_bytes && bytes < ESTIMATE_SLACK * memory_bytes ? CACHE_COLD
+                                                                        : CACHE_UNKNOWN;
+}
+
+// The time that eviction adds, and the variant takes away again, is spent in the scope. Eviction
+// lowers a gain only by disturbing other data.
+Reading reading_when_cold(Reading reading)
+{
+    if (reading.cold_gain > reading.gain) {
         reading.scope = 1 - (1 - reading.scope) * (1 - reading.cold_gain) / (1 - reading.gain);
-    reading.gain = reading.cold_gain;
+        reading.gain = reading.cold_gain;
+    }
+    return reading;
+}
+
+static Reading at_best(Reading reading)
+{
+    reading = reading_when_cold(reading);
+    reading.gain += reading.hidden_gain;
     return reading;
 }
 
@@ -111,20 +134,20 @@ static Saving extrapolate(const GArray *readings, double run_scope, double run_s
 
 Saving reading_extrapolate(const GArray *readings, double run_scope, double run_scope_error)
 {
-    g_autoptr(GArray) evicted = g_array_copy((GArray *)readings);
+    g_autoptr(GArray) best = g_array_copy((GArray *)readings);
 
-    for (guint i = 0; i < evicted->len; i++)
-        g_array_index(evicted, Reading, i) = when_cold(g_array_index(readings, Reading, i));
-    Saving warm = extrapolate(readings, run_scope, run_scope_error);
-    Saving cold = extrapolate(evicted, run_scope, run_scope_error);
+    for (guint i = 0; i < best->len; i++)
+        g_array_index(best, Reading, i) = at_best(g_array_index(readings, Reading, i));
+    Saving timed = extrapolate(readings, run_scope, run_scope_error);
 
-    return (Saving){ fmin(warm.low, cold.low), fmax(warm.high, cold.high) };
+    return (Saving){ timed.low,
+                     fmax(timed.high, extrapolate(best, run_scope, run_scope_error).high) };
 }
 
 Saving reading_widen(Saving saving)
 {
-    double middle = (saving.low + saving.high) / 2, noise = saving.high - middle;
+    double middle = (saving.low + saving.high) / 2;
+    double margin = hypot(saving.high - middle, fmin(FIX_ERROR_PART * middle, MOST_FIX_ERROR));
 
-    return (Saving){ fmax(middle - hypot(noise, fmin(SHORTFALL_PART * middle, MOST_SHORTFALL)), 0),
-                     fmin(middle + hypot(noise, fmin(EXCESS_PART * middle, MOST_EXCESS)), 1) };
+    return (Saving){ fmax(middle - margin, 0), fmin(middle + margin, 1) };
 }

@@ -5,6 +5,8 @@
 // of the run was spent there.
 #pragma once
 
+#include "sandbox/replay_protocol.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,7 +14,8 @@
 // Fractions of the snapshot's time, with their standard errors.
 typedef struct {
     double gain, gain_error;
-    double cold_gain; // with the instruction's cache lines evicted first; else equal to `gain`
+    double cold_gain;   // with the instruction's cache lines evicted first; else equal to `gain`
+    double hidden_gain; // how much more it might gain without the patch's own instructions
     double scope, scope_error;
     uint64_t executions;
     bool too_tight; // the patch's own work may set the pace, so a small gain means nothing
@@ -36,6 +39,13 @@ Reading reading_of_stretches(const GArray *timings, double scope);
 // The same for pruned traces. Of the stalls in the scope, which no linear trace has, the work is
 // taken to cause `work_part`.
 Reading reading_of_pruning(const GArray *timings, double scope, double work_part);
+// Where the real run had the lines that a replay touches. Repeating the replay keeps them cached.
+typedef enum { CACHE_UNKNOWN, CACHE_WARM, CACHE_COLD } CacheState;
+
+// The sizes are those of the last-level cache and of all the program's memory.
+CacheState reading_cache_state(ReplayLines lines, double cache_bytes, double memory_bytes);
+// The reading with its gain after eviction in the place of the other.
+Reading reading_when_cold(Reading reading);
 // `readings` holds one Reading or more. The result spans two standard errors either way.
 Saving reading_extrapolate(const GArray *readings, double run_scope, double run_scope_error);
 // Adds the error that comes from a variant not being the real fix.

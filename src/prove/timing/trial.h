@@ -16,8 +16,9 @@ typedef struct {
     LoadedSnapshot *loaded;
     Patch *patch;
     Scope *scope;
-    uint64_t bias;         // of the scope's object
-    uint64_t deadline_ns;  // it takes a few more runs than fit if it must
+    uint64_t bias;        // of the scope's object
+    uint64_t deadline_ns; // it takes a few more runs than fit if it must
+    const Machine *machine;
     bool misses;           // the variant is against cache misses, so the caches' state matters
     uint64_t runtime_addr; // of the candidate
     LineWork work;         // that a linear trace leaves out, if it has sites

@@ -2,7 +2,6 @@
 #include "sandbox/stub/stub.h"
 
 #include <asm/prctl.h>
-#include <cpuid.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,53 +9,16 @@
 #define LINE_BYTES 64
 #define LINEAR_REPEATS 16
 #define PROBE_TRIPS 256
-#define RECENT_LINES 32768 // that are not evicted twice; a table of 2 MiB has no more
-#define ADDRESS_MASK (UINT64_MAX >> 8)
 // Parts of an XSAVE area, in words: the x87 and SSE registers, and all that follows the header.
 enum { LEGACY_FIRST_WORD = 4, LEGACY_END_WORD = 52, EXTENDED_FIRST_WORD = 72 };
 
 static _Alignas(64) uint64_t last_xstate[STUB_XSTATE_BYTES / sizeof(uint64_t)]; // at a run's end
 
-static uint64_t logged_access(uint64_t index)
-{
-    const ReplayAccessLog *log = &STUB_REPLAY_SHARED->access_log;
-
-    return *(const uint64_t *)(log->runtime_addr + index * log->stride);
-}
-
-// On Intel's cores one clflush waits for the last, which takes ten times as long as the replay.
-static void evict_logged_lines(void)
-{
-    uint64_t *evicted = (void *)STUB_REPLAY_SHARED->buffer; // which is idle during runs
-    unsigned features = 0, unused;
-
-    __get_cpuid_count(7, 0, &unused, &features, &unused, &unused);
-    memset(evicted, 0, RECENT_LINES * sizeof *evicted);
-    for (uint64_t i = 0; i < STUB_REPLAY_SHARED->access_log.count; i++) {
-        uint64_t line_addr = logged_access(i) & ADDRESS_MASK & -(uint64_t)LINE_BYTES;
-        uint64_t *recent = &evicted[line_addr / LINE_BYTES % RECENT_LINES];
-
-        if (*recent == line_addr)
-            continue;
-        *recent = line_addr;
-        if (features & bit_CLFLUSHOPT)
-            __asm__ volatile("clflushopt (%0)" : : "r"(line_addr));
-        else
-            __asm__ volatile("clflush (%0)" : : "r"(line_addr));
-    }
-    __asm__ volatile("mfence" : : : "memory");
-}
-
 static uint64_t digest(void)
 {
     uint64_t vectors = 0;
 
-    for (uint64_t i = 0; i < STUB_REPLAY_SHARED->access_log.count; i++) {
-        volatile uint8_t *bytes = (uint8_t *)(logged_access(i) & ADDRESS_MASK);
-
-        for (size_t size = logged_access(i) >> 56; size; size--)
-            bytes[size - 1] = 0;
-    }
+    accesses_clear_stores();
     for (size_t i = LEGACY_FIRST_WORD; i < sizeof last_xstate / sizeof *last_xstate; i++) {
         if (i < LEGACY_END_WORD || i >= EXTENDED_FIRST_WORD)
             vectors = stub_mix(vectors ^ last_xstate[i]);
@@ -69,7 +31,7 @@ static void start_afresh(const ReplayRun *run)
     undo_rewind();
     input_rewind();
     if (run->flags & RUN_EVICT)
-        evict_logged_lines();
+        accesses_evict();
     STUB_SHARED->registers = STUB_REPLAY_SHARED->start;
     STUB_SHARED->registers.rip = run->code_addr;
     if (run->flags & RUN_STEP)
@@ -169,6 +131,8 @@ static void perform(ReplayRun *run)
         memcpy(run->peeked, (void *)STUB_REPLAY_SHARED->peek_addr, sizeof run->peeked);
     if (run->flags & RUN_DIGEST)
         run->digest = digest();
+    if (run->flags & RUN_SURVEY)
+        run->lines = accesses_survey();
 }
 
 static void perform_all(ReplayShared *shared)

@@ -95,6 +95,13 @@ uint64_t undo_size(void);
 void undo_forget(void);
 uint64_t undo_digest(void);
 
+ReplayLines accesses_survey(void);
+// Flushes the lines that are in only one half. Nothing but the replay's being repeated may have
+// kept those in cache, while the program itself keeps coming back to the others.
+void accesses_evict(void);
+// Zeroes the bytes that the logged stores wrote, since a variant may have sent those elsewhere.
+void accesses_clear_stores(void);
+
 #pragma GCC visibility pop
 
 // Fills the arguments that a system call does not take with zeros.

@@ -4,6 +4,11 @@
 
 #define LINE_BYTES 64
 
+// What the patch's own instructions take of a core that is busy with other work.
+#define EXECUTION_CYCLES 0.5     // a load from the stream, and an add or two
+#define STREAM_BYTES_A_CYCLE 32. // from the second-level cache
+#define ENTRY_CYCLES 4.          // two taken jumps, and borrowing two registers
+
 enum { OPCODE_TRAP = 0xcc, OPCODE_JUMP = 0xe9, OPCODE_SHORT_JUMP = 0xeb };
 enum { JUMP_BYTES = 5, SHORT_JUMP_BYTES = 2 };
 
@@ -226,17 +231,31 @@ const RangeInsn *patch_insn_at(const Patch *patch, uint64_t runtime_addr)
     return index >= 0 ? range_insn(range->insns, index) : NULL;
 }
 
+static unsigned changes_in(const CodeRange *range)
+{
+    unsigned count = 0;
+
+    for (int i = 0; i < (int)range->insns->len; i++)
+        count += range_insn(range->insns, i)->changed;
+    return count;
+}
+
 bool patch_has_changes(const Patch *patch)
 {
     for (guint i = 0; i < patch->ranges->len; i++) {
-        const CodeRange *range = patch->ranges->pdata[i];
-
-        for (int n = 0; n < (int)range->insns->len; n++) {
-            if (range_insn(range->insns, n)->changed)
-                return true;
-        }
+        if (changes_in(patch->ranges->pdata[i]))
+            return true;
     }
     return false;
+}
+
+// The first range holds the copy with the most blame. A whole loop is seldom entered.
+double patch_own_cycles(const Patch *patch)
+{
+    const CodeRange *range = patch->ranges->pdata[0];
+
+    return EXECUTION_CYCLES + patch->stride / STREAM_BYTES_A_CYCLE +
+           (range->is_loop ? 0 : ENTRY_CYCLES / MAX(changes_in(range), 1));
 }
 
 void patch_image(const Patch *patch, const PatchCopy *copy, guint range, uint8_t *bytes)

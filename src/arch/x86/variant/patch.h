@@ -49,6 +49,8 @@ bool patch_add_entry(Patch *patch, uint64_t runtime_addr);
 
 // False once all the changed instructions have had to stay in place, for want of room for jumps.
 bool patch_has_changes(const Patch *patch);
+// About the most that the patch itself adds to each execution of a changed instruction.
+double patch_own_cycles(const Patch *patch);
 
 // NULL if the code cannot be encoded in `capacity` bytes.
 PatchCopy *patch_copy(const Patch *patch, Pass pass, uint64_t runtime_addr, size_t capacity,
