@@ -10,7 +10,7 @@ static Capture *capture_new(Profile *profile, bool live)
     catalog_init(&capture->catalog, profile, live);
     capture->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free);
     capture->paces = pace_meter_new();
-    capture->kernel = kernel_meter_new();
+    capture->kernel = kernel_meter_new("/proc/kallsyms");
     capture->swept = g_array_new(false, true, sizeof(bool));
     return capture;
 }
@@ -78,7 +78,7 @@ void capture_add_kernel_addr(Capture *capture, Sample sample, uint64_t kernel_ad
 
 void capture_finish(Capture *capture)
 {
-    kernel_meter_finish(capture->kernel, "/proc/kallsyms", capture->catalog.profile);
+    kernel_meter_finish(capture->kernel, capture->catalog.profile);
     pace_meter_finish(capture->paces, capture->catalog.profile);
     if (capture->catalog.live)
         add_late_names(&capture->catalog);

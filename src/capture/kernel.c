@@ -2,11 +2,11 @@
 
 #include "base/compare.h"
 
-#include <stdio.h>
-
 // Below these, no finding would be large enough to show its functions.
 #define LEAST_SHARE 0.03
 #define LEAST_SAMPLES 20
+// A run with so many has lasted long enough to read the symbols on the side, and not at its end.
+#define EARLY_SAMPLES 100
 // Later samples are left out. The commonest functions are clear long before.
 #define MOST_HITS (1 << 20)
 
@@ -19,21 +19,29 @@ typedef struct {
 } KernelHit;
 
 struct KernelMeter {
+    const char *symbols_path;
     GArray *hits;
+    char *symbols; // the file's text, once it has been read
 };
 
-KernelMeter *kernel_meter_new(void)
+KernelMeter *kernel_meter_new(const char *symbols_path)
 {
     KernelMeter *meter = g_new(KernelMeter, 1);
 
-    meter->hits = g_array_new(false, false, sizeof(KernelHit));
+    *meter = (KernelMeter){ symbols_path, .hits = g_array_new(false, false, sizeof(KernelHit)) };
     return meter;
 }
 
 void kernel_meter_free(KernelMeter *meter)
 {
     g_array_unref(meter->hits);
+    g_free(meter->symbols);
     g_free(meter);
+}
+
+static bool read_symbols(KernelMeter *meter)
+{
+    return meter->symbols || g_file_get_contents(meter->symbols_path, &meter->symbols, NULL, NULL);
 }
 
 void kernel_meter_add(KernelMeter *meter, SiteId site, uint64_t kernel_addr)
@@ -41,6 +49,8 @@ void kernel_meter_add(KernelMeter *meter, SiteId site, uint64_t kernel_addr)
     if (meter->hits->len < MOST_HITS)
         g_array_append_vals(meter->hits, &(KernelHit){ .kernel_addr = kernel_addr, .site = site },
                             1);
+    if (meter->hits->len == EARLY_SAMPLES)
+        read_symbols(meter);
 }
 
 static int by_kernel_addr(const void *a, const void *b)
@@ -85,18 +95,15 @@ static void offer_symbol(GArray *hits, char *line, GStringChunk *names)
 
     hit->symbol_addr = addr;
     hit->name = strchr("tTwW", rest[1])
-                    ? g_string_chunk_insert_len(names, name, (gssize)strcspn(name, "\t\n"))
+                    ? g_string_chunk_insert_len(names, name, (gssize)strcspn(name, "\t"))
                     : NULL;
 }
 
-static void name_hits(GArray *hits, FILE *symbols, GStringChunk *names)
+static void name_hits(GArray *hits, char *symbols, GStringChunk *names)
 {
-    g_autofree char *line = NULL;
-    size_t size = 0;
-
     g_array_sort(hits, by_kernel_addr);
-    while (getline(&line, &size, symbols) > 0)
-        offer_symbol(hits, line, names);
+    while (symbols)
+        offer_symbol(hits, strsep(&symbols, "\n"), names);
     for (KernelHit *hit = (KernelHit *)hits->data + 1; hit < (KernelHit *)hits->data + hits->len;
          hit++)
         if (!hit->symbol_addr)
@@ -117,20 +124,19 @@ static void add_rows(GArray *hits, Profile *profile)
     }
 }
 
-void kernel_meter_finish(KernelMeter *meter, const char *symbols_path, Profile *profile)
+void kernel_meter_finish(KernelMeter *meter, Profile *profile)
 {
     guint count = meter->hits->len;
     bool matters =
         count >= LEAST_SAMPLES &&
         count >= MIN(LEAST_SHARE * (double)profile_event(profile, 0)->samples, MOST_HITS);
-    FILE *symbols = matters ? fopen(symbols_path, "re") : NULL;
 
-    if (!symbols)
+    if (!matters || !read_symbols(meter))
         return;
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
+    g_autofree char *symbols = g_steal_pointer(&meter->symbols);
 
     name_hits(meter->hits, symbols, names);
-    fclose(symbols);
     add_rows(meter->hits, profile);
     g_array_set_size(meter->hits, 0);
 }

@@ -9,11 +9,11 @@
 
 typedef struct KernelMeter KernelMeter;
 
-KernelMeter *kernel_meter_new(void);
+// The names come from a file in the format of /proc/kallsyms. Reading that takes about 50 ms.
+KernelMeter *kernel_meter_new(const char *symbols_path);
 void kernel_meter_free(KernelMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelMeter, kernel_meter_free)
 
 void kernel_meter_add(KernelMeter *meter, SiteId site, uint64_t kernel_addr);
-// Adds to the Profile, with names from a file in the format of /proc/kallsyms. It leaves that
-// unread if the kernel has little of the run, since reading it takes about 50 ms.
-void kernel_meter_finish(KernelMeter *meter, const char *symbols_path, Profile *profile);
+// Adds to the Profile, unless the kernel has little of the run.
+void kernel_meter_finish(KernelMeter *meter, Profile *profile);

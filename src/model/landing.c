@@ -26,7 +26,7 @@ LandingSteps landing_steps(const Timeline *timeline, InsnTable *insns, uint32_t 
 {
     const Insn *insn = insn_table_get(insns, timeline->steps[oldest].site);
     const Outcome *outcome = &timeline->outcomes[oldest];
-    double wait = timeline_time_after(timeline, oldest + 1) - timeline_time_after(timeline, oldest);
+    double wait = timeline_cycles(timeline, oldest, oldest + 1);
     bool fused = (insn->fusible || (timeline->on_intel && compares_with_memory(insn))) &&
                  is_before_conditional(timeline, insns, oldest);
 

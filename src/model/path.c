@@ -89,6 +89,8 @@ static void note_inputs(PathWalk *walk, uint32_t id, SiteId site)
 
     if (stage == STAGE_DISPATCH)
         walk->branch = NO_ID;
+    if (!walk->facts)
+        return;
     if (walk->branch != NO_ID && stage == STAGE_MEMORY && !walk->found_feeder) {
         vote_cast(&facts_of(walk->facts, walk->branch)->feeder, site, 1);
         walk->found_feeder = true;

@@ -18,7 +18,7 @@ typedef struct {
 } PathSpan;
 
 // Adds producers and feeders to the facts, and appends PathCharges. Returns the span's cycles.
-// The timeline's steps must have been counted in the facts.
+// The timeline's steps must have been counted in the facts, unless those are NULL.
 double path_walk(const Timeline *timeline, PathSpan span, InsnTable *insns, Facts *facts,
                  GArray *charges);
 // Moves the charges to the facts, times `weight`.

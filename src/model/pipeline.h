@@ -56,3 +56,9 @@ static inline double timeline_time_after(const Timeline *timeline, uint32_t step
 {
     return step_count ? timeline->nodes[node_of(step_count - 1, STAGE_COMMIT)].time : 0;
 }
+
+// From the commit before the first step to that of the last one, which is the one before `end`.
+static inline double timeline_cycles(const Timeline *timeline, uint32_t first, uint32_t end)
+{
+    return timeline_time_after(timeline, end) - timeline_time_after(timeline, first);
+}

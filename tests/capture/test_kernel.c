@@ -14,17 +14,18 @@ static char *name(const char *text, uint64_t all_samples)
     static const uint64_t addrs[] = { 0xffffffff81000100, 0xffffffff810001ff, 0xffffffff81000200,
                                       0xffffffffc0000010, 0xffffffff82000008, 0x1000 };
     g_autoptr(Profile) profile = profile_new(ORIGIN_RECORDING);
-    g_autoptr(KernelMeter) meter = kernel_meter_new();
     g_autofree char *path = NULL;
     GString *rows = g_string_new(NULL);
 
     g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
     g_assert_true(g_file_set_contents(path, text, -1, NULL));
+    g_autoptr(KernelMeter) meter = kernel_meter_new(path);
+
     profile_event(profile, profile_add_event(profile, "cpu-clock", EVENT_TIME))->samples =
         all_samples;
     for (size_t i = 0; i < 10 * G_N_ELEMENTS(addrs); i++)
         kernel_meter_add(meter, i / 10 == 3 ? 2 : 1, addrs[i / 10]);
-    kernel_meter_finish(meter, path, profile);
+    kernel_meter_finish(meter, profile);
     g_unlink(path);
     for (guint i = 0; i < profile->kernel_samples->len; i++) {
         KernelSamples row = g_array_index(profile->kernel_samples, KernelSamples, i);

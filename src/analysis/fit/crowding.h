@@ -9,5 +9,5 @@
 #include "model/footprint.h"
 
 // `corrections` are the fitted ones. `by_site` has an entry for each site.
-void crowding_find(Scope *scope, const Footprints *footprints, const Correction *corrections,
-                   Crowding *by_site);
+// The scope is taken as of its last scope_misfit().
+void crowding_find(const Scope *scope, const Footprints *footprints, Crowding *by_site);

@@ -2,6 +2,7 @@
 
 #include "analysis/fit/crowding.h"
 #include "analysis/fit/rival.h"
+#include "base/compare.h"
 
 #include <math.h>
 
@@ -18,9 +19,23 @@
 // closer mean nothing. Where the fit is right, divergences of 0.05 to 0.4 are usual.
 #define MOST_DIVERGENCE 0.6
 
-static void fit_scope(Analysis *analysis, Scope *scope, unsigned trials)
+// What the functions share while they are fitted side by side. Each writes only what concerns its
+// own sites.
+typedef struct {
+    Analysis *analysis;
+    const GArray *excerpts;
+    const double *samples;
+    const Correction *unfitted; // by site
+} FitInputs;
+
+typedef struct {
+    FunctionId function;
+    double samples;
+    unsigned trials;
+} FitJob;
+
+static void fit_scope(Analysis *analysis, Scope *scope, unsigned trials, Correction *corrections)
 {
-    Correction *corrections = analysis->corrections;
     FitDoubt *doubts = analysis->doubts;
     g_autoptr(GArray) solutions = search_solutions(scope, trials, corrections);
     Unknowns best = g_array_index(solutions, Solution, 0).unknowns;
@@ -33,18 +48,38 @@ static void fit_scope(Analysis *analysis, Scope *scope, unsigned trials)
         doubts[scope_site(scope, slot)->site] =
             (FitDoubt){ .misfits = !explains, .slowness = (float)scope->slowness };
     if (explains) {
-        crowding_find(scope, analysis->footprints, corrections, analysis->crowding);
+        crowding_find(scope, analysis->footprints, analysis->crowding);
         rivals_note(scope, solutions, corrections, doubts);
     }
     for (unsigned i = 0; i < best.count && !explains; i++)
         best.all[i].doublings = 0;
-    unknowns_apply(&best, scope, MISS_SPREAD, corrections);
+    unknowns_apply(&best, scope, MISS_SPREAD, analysis->corrections);
 }
 
-void fit_model(Analysis *analysis, const GArray *excerpts, const double *samples)
+static void fit_function(gpointer data, gpointer context)
 {
-    const Profile *profile = analysis->profile;
+    const FitJob *job = data;
+    const FitInputs *inputs = context;
+    Analysis *analysis = inputs->analysis;
+    g_autoptr(Scope) scope =
+        scope_new(analysis->insns, job->function, inputs->excerpts, inputs->samples);
+    g_autofree Correction *tried =
+        g_memdup2(inputs->unfitted, analysis->profile->sites->len * sizeof *tried);
+
+    if (scope->evidence > 0)
+        fit_scope(analysis, scope, job->trials, tried);
+}
+
+static int by_samples(const void *a, const void *b)
+{
+    return compare_shares(((const FitJob *)a)->samples, ((const FitJob *)b)->samples);
+}
+
+// The longest comes first.
+static GArray *list_jobs(const Profile *profile, const double *samples)
+{
     g_autofree double *of_function = g_new0(double, profile->functions->len);
+    GArray *jobs = g_array_new(false, false, sizeof(FitJob));
     double total = 0;
 
     for (SiteId site = 0; site < profile->sites->len; site++) {
@@ -53,11 +88,29 @@ void fit_model(Analysis *analysis, const GArray *excerpts, const double *samples
         total += samples[site];
     }
     for (FunctionId function = 0; function < profile->functions->len; function++) {
-        if (of_function[function] < fmax(LEAST_SAMPLES, LEAST_SHARE * total))
-            continue;
-        g_autoptr(Scope) scope = scope_new(analysis->insns, function, excerpts, samples);
-        if (scope->evidence > 0)
-            fit_scope(analysis, scope,
-                      (unsigned)fmax(LEAST_TRIALS, TRIALS_FOR_ALL * of_function[function] / total));
+        double own = of_function[function];
+
+        if (own >= fmax(LEAST_SAMPLES, LEAST_SHARE * total))
+            g_array_append_vals(
+                jobs,
+                &(FitJob){ function, own,
+                           (unsigned)fmax(LEAST_TRIALS, TRIALS_FOR_ALL * own / total) },
+                1);
     }
+    g_array_sort(jobs, by_samples);
+    return jobs;
+}
+
+void fit_model(Analysis *analysis, const GArray *excerpts, const double *samples)
+{
+    g_autoptr(GArray) jobs = list_jobs(analysis->profile, samples);
+    g_autofree Correction *unfitted =
+        g_memdup2(analysis->corrections, analysis->profile->sites->len * sizeof *unfitted);
+    FitInputs inputs = { analysis, excerpts, samples, unfitted };
+    GThreadPool *pool = g_thread_pool_new(
+        fit_function, &inputs, (int)CLAMP(jobs->len, 1, g_get_num_processors()), true, NULL);
+
+    for (guint i = 0; i < jobs->len; i++)
+        g_thread_pool_push(pool, &g_array_index(jobs, FitJob, i), NULL);
+    g_thread_pool_free(pool, false, true);
 }

@@ -8,28 +8,30 @@
 
 // Each of the scope's sites, as a share of the excerpts' critical paths.
 typedef struct {
-    double share;
-    Cause cause;
+    double share, by_cause[CAUSE_COUNT];
 } PathShare;
 
 static PathShare *find_culprits(Scope *scope, const Unknowns *unknowns, Correction *corrections)
 {
-    g_autoptr(Facts) facts = facts_new(scope->insns->profile->sites->len);
+    g_autoptr(GArray) charges = g_array_new(false, false, sizeof(PathCharge));
     PathShare *shares = g_new0(PathShare, scope->sites->len);
 
     unknowns_apply(unknowns, scope, 0, corrections);
     for (unsigned i = 0; i < scope->excerpt_count; i++) {
         Timeline timeline = scope_time(scope, i, corrections);
-        double cycles = fmax(timeline_time_after(&timeline, timeline.step_count), 1);
+        double cycles = path_walk(&timeline, (PathSpan){ .end = timeline.step_count }, scope->insns,
+                                  NULL, g_array_set_size(charges, 0));
 
-        path_charge(&timeline, scope->insns, 1 / cycles / scope->excerpt_count, facts);
-    }
-    for (guint slot = 0; slot < scope->sites->len; slot++) {
-        const SiteFacts *site = facts_of(facts, scope_site(scope, slot)->site);
+        for (guint n = 0; n < charges->len; n++) {
+            Charge charge = g_array_index(charges, PathCharge, n).charge;
+            uint32_t slot = scope->slot_of[charge.culprit];
+            double share = charge.cycles / fmax(cycles, 1) / scope->excerpt_count;
 
-        shares[slot].cause = facts_main_cause(site);
-        for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
-            shares[slot].share += site->cause_cycles[cause];
+            if (slot == NO_ID)
+                continue;
+            shares[slot].share += share;
+            shares[slot].by_cause[charge.cause] += share;
+        }
     }
     return shares;
 }
@@ -51,7 +53,7 @@ static void note_rival(const Scope *scope, const PathShare *best, const PathShar
             continue;
         doubt->has_rival = true;
         doubt->rival = scope_site(scope, rival)->site;
-        doubt->rival_cause = other[rival].cause;
+        doubt->rival_cause = cause_largest(other[rival].by_cause);
     }
 }
 

@@ -152,12 +152,15 @@ Timeline scope_time(Scope *scope, unsigned excerpt, const Correction *correction
     return pipeline_run(scope->pipeline, timed->steps, scope->outcomes, timed->step_count);
 }
 
-static void add_wait(const Scope *scope, const Timeline *timeline, uint32_t oldest, double *cycles)
+static void add_wait(Scope *scope, const Timeline *timeline, uint32_t oldest, double *cycles)
 {
-    double wait = timeline_time_after(timeline, oldest + 1) - timeline_time_after(timeline, oldest);
+    double wait = timeline_cycles(timeline, oldest, oldest + 1);
     LandingSteps landing = landing_steps(timeline, scope->insns, oldest);
     uint32_t end = MIN(landing.first + landing.count, timeline->step_count);
 
+    if (scope->slot_of[timeline->steps[oldest].site] != NO_ID)
+        scope_site(scope, scope->slot_of[timeline->steps[oldest].site])->miss_cycles +=
+            timeline->outcomes[oldest].miss_cycles;
     for (uint32_t step = landing.first; step < end; step++)
         if (scope->slot_of[timeline->steps[step].site] != NO_ID)
             cycles[scope->slot_of[timeline->steps[step].site]] +=
@@ -177,8 +180,8 @@ static double predict(Scope *scope, unsigned excerpt, const Correction *correcti
         cycles += shares[slot];
     for (guint slot = 0; slot < scope->sites->len; slot++)
         shares[slot] = (1 - STRAY_SHARE) * shares[slot] / cycles + STRAY_SHARE / scope->sites->len;
-    return timeline_time_after(&timeline, scope->excerpts[excerpt]->end) -
-           timeline_time_after(&timeline, scope->excerpts[excerpt]->first);
+    return timeline_cycles(&timeline, scope->excerpts[excerpt]->first,
+                           scope->excerpts[excerpt]->end);
 }
 
 // A few excerpts cannot show how the function's time is divided among its phases. So each is
@@ -224,8 +227,12 @@ double scope_misfit(Scope *scope, const Correction *corrections)
     g_autofree double *shares = g_new0(double, (size_t)scope->excerpt_count * scope->sites->len);
     double weights[SCOPE_EXCERPTS], cycles[SCOPE_EXCERPTS], divergence = 0;
 
+    scope->cycles = 0;
+    for (guint slot = 0; slot < scope->sites->len; slot++)
+        scope_site(scope, slot)->miss_cycles = 0;
     for (unsigned i = 0; i < scope->excerpt_count; i++) {
-        cycles[i] = predict(scope, i, corrections, shares + (size_t)i * scope->sites->len);
+        scope->cycles += cycles[i] =
+            predict(scope, i, corrections, shares + (size_t)i * scope->sites->len);
         weights[i] = 1.0 / scope->excerpt_count;
     }
     for (int round = 0; round < MIXING_ROUNDS; round++)

@@ -8,8 +8,9 @@
 // One of its instructions that the excerpts run.
 typedef struct {
     SiteId site;
-    double observed;  // its share of the scope's samples
-    double predicted; // the same by the model, as of the last scope_misfit()
+    double observed;    // its share of the scope's samples
+    double predicted;   // the same by the model, as of the last scope_misfit()
+    double miss_cycles; // for which its misses held a buffer, likewise
     // In the excerpts, without corrections.
     uint32_t executions, guesses, prefetched, mispredicts, taken;
     // The slot of the first access through the same pointer, which may be its own. The fields of
@@ -26,6 +27,7 @@ typedef struct {
     double real_cycles[SCOPE_EXCERPTS]; // 0 where it is not known
     double divergence; // of the predicted landings from the samples, in nats a sample
     double slowness;   // real time over the model's, as of the last scope_misfit(); 0 if not known
+    double cycles;     // of all the excerpts, likewise
     GArray *sites;     // ScopeSite
     uint32_t *slot_of; // by site: its index in `sites`, or NO_ID
     double evidence;   // how many samples of a perfect model its samples are worth

@@ -72,8 +72,7 @@ static double time_start(Bench *bench, const ModelledCore *core, guint index, co
                       count);
 
     Timeline timeline = pipeline_run(core->pipeline, steps, outcomes, count);
-    double cycles =
-        MAX(timeline_time_after(&timeline, count) - timeline_time_after(&timeline, first), 1);
+    double cycles = MAX(timeline_cycles(&timeline, first, count), 1);
     if (bench->weights[index] == 0) {
         g_autoptr(GArray) charges = g_array_new(false, false, sizeof(PathCharge));
 
