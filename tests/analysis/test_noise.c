@@ -56,6 +56,31 @@ static void test_runs_are_compared_whatever_their_number(void)
     g_assert_false(is_real((unsigned[]){ 300 }, 1, erratic, RUNS));
 }
 
+// A busy machine slows most of the runs of one recording, and adds 25% to their mean.
+static void test_with_many_runs_only_the_fastest_count(void)
+{
+    unsigned quiet[20], disturbed[20], regressed[20];
+
+    for (unsigned run = 0; run < G_N_ELEMENTS(quiet); run++) {
+        quiet[run] = steady[run % RUNS];
+        disturbed[run] = quiet[run] + (run % 3 ? 77 : 0);
+        regressed[run] = slower[run % RUNS];
+    }
+    g_assert_false(is_real(quiet, 20, disturbed, 20));
+    g_assert_true(is_real(disturbed, 20, regressed, 20));
+    g_assert_true(is_real(quiet, 12, regressed, 20));
+}
+
+static void test_runs_with_few_samples_are_all_used(void)
+{
+    g_autoptr(Profile) profile =
+        profile_of((unsigned[12]){ 3, 2, 3, 3, 2, 3, 3, 2, 3, 3, 2, 3 }, 12);
+    g_autoptr(Report) report = analyse_profile(profile, &(ReportOptions){ 0 }, NULL);
+    g_autoptr(Diff) diff = diff_new(report, report, NULL);
+
+    g_assert_cmpuint(diff->used_runs[SIDE_OLD], ==, 12);
+}
+
 // The same samples go to row 0 in the old report, and to both rows in the new.
 static Change *compare_credits(unsigned new_samples, double share_of_row_1)
 {
@@ -95,6 +120,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/noise/spread", test_a_change_is_judged_by_the_spread_between_runs);
     g_test_add_func("/noise/number-of-runs", test_runs_are_compared_whatever_their_number);
+    g_test_add_func("/noise/fastest-runs", test_with_many_runs_only_the_fastest_count);
+    g_test_add_func("/noise/few-samples", test_runs_with_few_samples_are_all_used);
     g_test_add_func("/noise/moved-blame", test_blame_that_moves_while_the_samples_stay_is_noise);
     g_test_add_func("/noise/critical-values", test_critical_values);
     return g_test_run();

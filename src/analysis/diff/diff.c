@@ -212,6 +212,8 @@ Diff *diff_new(const Report *old, const Report *new, GError **error)
                     .causes = g_array_new(false, false, sizeof(CauseChange)) };
 
     g_autoptr(Noise) noise = noise_new(diff->reports, diff->unit);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        diff->used_runs[side] = noise_used_runs(noise, side);
     diff->total = noise_compare_totals(noise);
     diff->warnings = diff_warnings(diff->reports);
     compare_hotspots(diff, noise);

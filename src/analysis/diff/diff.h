@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     const Report *reports[SIDE_COUNT]; // not owned
     WeightUnit unit;                   // for WEIGHT_RELATIVE, amounts are shares
+    unsigned used_runs[SIDE_COUNT];    // all, or the fastest
     Change total, unattributed;
     GArray *hotspots;    // HotspotChange
     GArray *places;      // PlaceChange

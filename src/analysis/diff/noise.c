@@ -1,5 +1,6 @@
 #include "analysis/diff/noise.h"
 
+#include "analysis/diff/batches.h"
 #include "base/compare.h"
 
 #include <math.h>
@@ -15,17 +16,14 @@
 // Below this, t's tail is so long that a second run would hide changes that one run shows.
 #define LEAST_FREEDOM 4
 
-// Slow spells outlast a short run, so the spread is taken between batches of consecutive runs.
-enum { MOST_BATCHES = 8 };
-
 typedef struct {
     double of[MOST_BATCHES];
 } Batches;
 
 typedef struct {
     const Report *report;
-    double total;         // for one run, in the comparison's unit
-    unsigned batch_count; // 1 without repeats
+    double total; // for one run, in the comparison's unit
+    Batching batching;
     uint32_t *landing_of_site;
     double *shares;   // of each landing place
     Batches *batches; // each landing place's share, as if all the runs were like that batch's
@@ -76,27 +74,27 @@ static GArray *landing_spots(const Report *report)
 // Time that belongs to no thread is taken to be the same in every run.
 static void add_to_batches(Sampled *side, const Spot *spot, ThreadId thread)
 {
-    unsigned runs = profile_run_count(side->report->profile), count = side->batch_count;
+    const Batching *batching = &side->batching;
     unsigned run = profile_run_of_thread(side->report->profile, thread);
 
-    for (unsigned batch = 0; batch < count; batch++) {
-        unsigned first = batch * runs / count, end = (batch + 1) * runs / count;
-        double share = run == NO_ID                ? spot->weight
-                       : run >= first && run < end ? spot->weight * runs / (end - first)
-                                                   : 0;
+    for (unsigned batch = 0; batch < batching->count; batch++) {
+        double share = run == NO_ID ? spot->weight
+                       : batching->batch_of_run[run] == batch
+                           ? spot->weight * batching->run_count / batching->sizes[batch]
+                           : 0;
 
         side->batches[spot->place].of[batch] += share;
         side->whole.of[batch] += share;
     }
 }
 
-static Sampled sampled_of(const Report *report, WeightUnit unit, const GArray *spots,
+static Sampled sampled_of(const Report *report, WeightUnit unit, bool fastest, const GArray *spots,
                           uint32_t landing_count)
 {
     unsigned runs = profile_run_count(report->profile);
     Sampled side = { .report = report,
                      .total = unit == WEIGHT_RELATIVE ? 1 : report->weight / runs,
-                     .batch_count = MIN(runs, MOST_BATCHES),
+                     .batching = batching_of(report, fastest),
                      .landing_of_site = g_new(uint32_t, report->profile->sites->len),
                      .shares = g_new0(double, landing_count),
                      .batches = g_new0(Batches, landing_count) };
@@ -116,11 +114,14 @@ static Sampled sampled_of(const Report *report, WeightUnit unit, const GArray *s
 Noise *noise_new(const Report *const reports[SIDE_COUNT], WeightUnit unit)
 {
     GArray *spots[] = { landing_spots(reports[SIDE_OLD]), landing_spots(reports[SIDE_NEW]) };
+    bool fastest = unit != WEIGHT_RELATIVE && batching_can_choose(reports[SIDE_OLD]) &&
+                   batching_can_choose(reports[SIDE_NEW]);
     Noise *noise = g_new(Noise, 1);
 
     noise->landing_count = places_match(reports, spots);
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        noise->sides[side] = sampled_of(reports[side], unit, spots[side], noise->landing_count);
+        noise->sides[side] =
+            sampled_of(reports[side], unit, fastest, spots[side], noise->landing_count);
         g_array_unref(spots[side]);
     }
     return noise;
@@ -129,6 +130,7 @@ Noise *noise_new(const Report *const reports[SIDE_COUNT], WeightUnit unit)
 void noise_free(Noise *noise)
 {
     for (Side side = 0; side < SIDE_COUNT; side++) {
+        batching_clear(&noise->sides[side].batching);
         g_free(noise->sides[side].landing_of_site);
         g_free(noise->sides[side].shares);
         g_free(noise->sides[side].batches);
@@ -136,16 +138,30 @@ void noise_free(Noise *noise)
     g_free(noise);
 }
 
-// A row's part of one side.
-typedef struct {
-    double share;
-    Batches batches;
-} RowShare;
+unsigned noise_used_runs(const Noise *noise, Side side)
+{
+    return noise->sides[side].batching.used_runs;
+}
+
+static double used_part(const Sampled *side)
+{
+    return (double)side->batching.used_runs / side->batching.run_count;
+}
+
+// A row's share, as if all the runs were like those that are used.
+static double mean_share(const Sampled *side, const Batches *row)
+{
+    double sum = 0;
+
+    for (unsigned batch = 0; batch < side->batching.count; batch++)
+        sum += row->of[batch] * side->batching.sizes[batch];
+    return sum / side->batching.used_runs;
+}
 
 // Samples come at fixed intervals, so their total is good to one sample, and their split binomial.
 static double least_variance(const Sampled *side, double share)
 {
-    double samples = (double)side->report->samples;
+    double samples = (double)side->report->samples * used_part(side);
 
     if (!report_counts_samples(side->report))
         return NAN;
@@ -153,35 +169,40 @@ static double least_variance(const Sampled *side, double share)
                                   pow(LEAST_DRIFT * share, 2));
 }
 
-// Of the mean.
-static double measured_variance(const Sampled *side, const RowShare *row)
+// Of the mean. Runs that were chosen for being fast vary less than their mean does, so those that
+// were left out count as if they were like the slowest batch (winsorising).
+static double measured_variance(const Sampled *side, const Batches *row)
 {
-    unsigned count = side->batch_count;
-    double squares = 0;
+    unsigned count = side->batching.count;
+    double mean = mean_share(side, row), squares = 0;
 
+    if (count == 1)
+        return 0;
     for (unsigned batch = 0; batch < count; batch++)
-        squares += pow(side->total * (row->batches.of[batch] - row->share), 2);
-    return count > 1 ? squares / (count * (count - 1)) : 0;
+        squares += pow(row->of[batch] - mean, 2);
+    return pow(side->total, 2) *
+           (squares / (count * (count - 1)) +
+            (1 - used_part(side)) * pow(row->of[count - 1] - mean, 2) / side->batching.used_runs);
 }
 
 // The measured spread includes that of sampling, so the larger of the two bounds holds. The degrees
 // of freedom are Welch's.
-static Change compare(const Noise *noise, const RowShare rows[SIDE_COUNT], double chance)
+static Change compare(const Noise *noise, const Batches rows[SIDE_COUNT], double chance)
 {
     double least = 0, measured = 0, spread_of_variance = 0;
     Change change;
 
     for (Side id = 0; id < SIDE_COUNT; id++) {
         const Sampled *side = &noise->sides[id];
-        bool repeated = side->batch_count > 1;
+        bool repeated = side->batching.count > 1;
         // One run differs from the next as much as those of the other side do.
         double variance = repeated ? measured_variance(side, &rows[id])
                                    : measured_variance(&noise->sides[!id], &rows[!id]) *
-                                         noise->sides[!id].batch_count;
-        unsigned batches = repeated ? side->batch_count : noise->sides[!id].batch_count;
+                                         noise->sides[!id].batching.count;
+        unsigned batches = repeated ? side->batching.count : noise->sides[!id].batching.count;
 
-        change.amounts[id] = rows[id].share * side->total;
-        least += least_variance(side, rows[id].share);
+        change.amounts[id] = mean_share(side, &rows[id]) * side->total;
+        least += least_variance(side, mean_share(side, &rows[id]));
         measured += variance;
         spread_of_variance += variance > 0 ? pow(variance, 2) / (batches - 1) : 0;
     }
@@ -196,8 +217,7 @@ static Change compare(const Noise *noise, const RowShare rows[SIDE_COUNT], doubl
 
 Change noise_compare_totals(const Noise *noise)
 {
-    const RowShare wholes[] = { { 1, noise->sides[SIDE_OLD].whole },
-                                { 1, noise->sides[SIDE_NEW].whole } };
+    const Batches wholes[] = { noise->sides[SIDE_OLD].whole, noise->sides[SIDE_NEW].whole };
 
     return compare(noise, wholes, TOTAL_FALSE_ALARMS);
 }
@@ -210,16 +230,14 @@ static uint32_t landing_of(const Sampled *side, const Credit *credit)
 }
 
 // In each batch, a row is taken to get the same part of a landing place's samples.
-static void add_credit(const Sampled *side, const Credit *credit, RowShare *row)
+static void add_credit(const Sampled *side, const Credit *credit, Batches *row)
 {
     uint32_t landing = landing_of(side, credit);
 
-    row->share += credit->share;
-    for (unsigned batch = 0; batch < side->batch_count; batch++)
-        row->batches.of[batch] +=
-            credit->share * (landing == NO_ID
-                                 ? side->whole.of[batch]
-                                 : side->batches[landing].of[batch] / side->shares[landing]);
+    for (unsigned batch = 0; batch < side->batching.count; batch++)
+        row->of[batch] += credit->share * (landing == NO_ID ? side->whole.of[batch]
+                                                            : side->batches[landing].of[batch] /
+                                                                  side->shares[landing]);
 }
 
 static int compare_shifts(gconstpointer a, gconstpointer b)
@@ -286,7 +304,7 @@ static void add_windows_noise(const Noise *noise, GArray *const credits[SIDE_COU
 Change *noise_compare_rows(const Noise *noise, GArray *const credits[SIDE_COUNT],
                            uint32_t row_count)
 {
-    g_autofree RowShare *rows = g_new0(RowShare, (size_t)row_count * SIDE_COUNT);
+    g_autofree Batches *rows = g_new0(Batches, (size_t)row_count * SIDE_COUNT);
     Change *changes = g_new0(Change, row_count);
 
     for (Side side = 0; side < SIDE_COUNT; side++) {

@@ -28,6 +28,8 @@ Noise *noise_new(const Report *const reports[SIDE_COUNT], WeightUnit unit);
 void noise_free(Noise *noise);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Noise, noise_free)
 
+// How many of its runs the amounts are of: all, or the fastest (analysis/diff/batches.h).
+unsigned noise_used_runs(const Noise *noise, Side side);
 Change noise_compare_totals(const Noise *noise);
 // One Change for each row of a table, from two arrays of Credit. The caller frees the result.
 Change *noise_compare_rows(const Noise *noise, GArray *const credits[SIDE_COUNT],

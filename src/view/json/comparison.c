@@ -112,6 +112,8 @@ void comparison_write_json(const Diff *diff, const ViewOptions *options, GString
                        json_count(profile_run_count(diff->reports[SIDE_OLD]->profile)));
     json_writer_member(&writer, "new_runs",
                        json_count(profile_run_count(diff->reports[SIDE_NEW]->profile)));
+    json_writer_member(&writer, "old_used_runs", json_count(diff->used_runs[SIDE_OLD]));
+    json_writer_member(&writer, "new_used_runs", json_count(diff->used_runs[SIDE_NEW]));
     json_writer_member(&writer, "total", change_json(diff->total));
     write_hotspots(&writer, diff, options->top);
     write_places(&writer, diff, options->top);

@@ -52,6 +52,10 @@ static void add_verdict(Page *page, const Diff *diff)
                  diff_is_noise(diff->total) ? ": within the" : ": beyond the",
                  units_percent(diff->total.noise / totals[SIDE_OLD]).text);
     page_newline(page);
+    if (diff->used_runs[SIDE_OLD] < profile_run_count(diff->reports[SIDE_OLD]->profile))
+        page_line(page, STYLE_FAINT,
+                  "The times are those of the fastest quarter of the runs, which the machine "
+                  "disturbed least.");
 }
 
 static void add_columns(Page *page, const char *title)
