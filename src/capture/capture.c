@@ -76,6 +76,11 @@ void capture_add_kernel_addr(Capture *capture, Sample sample, uint64_t kernel_ad
         kernel_meter_add(capture->kernel, sample.site, kernel_addr);
 }
 
+void capture_work_ahead(Capture *capture)
+{
+    kernel_meter_read_ahead(capture->kernel);
+}
+
 void capture_finish(Capture *capture)
 {
     kernel_meter_finish(capture->kernel, capture->catalog.profile);

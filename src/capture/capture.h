@@ -30,6 +30,8 @@ void capture_map_sources(Capture *capture, char *const *maps);
 // of code that is unavailable or too new, and of debug information that cannot be read. Call it
 // after the last sample.
 void capture_finish(Capture *capture);
+// Does now what it can of the work of capture_finish(), for which the user would have to wait.
+void capture_work_ahead(Capture *capture);
 void capture_free(Capture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 

@@ -49,7 +49,11 @@ void kernel_meter_add(KernelMeter *meter, SiteId site, uint64_t kernel_addr)
     if (meter->hits->len < MOST_HITS)
         g_array_append_vals(meter->hits, &(KernelHit){ .kernel_addr = kernel_addr, .site = site },
                             1);
-    if (meter->hits->len == EARLY_SAMPLES)
+}
+
+void kernel_meter_read_ahead(KernelMeter *meter)
+{
+    if (meter->hits->len >= EARLY_SAMPLES)
         read_symbols(meter);
 }
 

@@ -15,5 +15,7 @@ void kernel_meter_free(KernelMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelMeter, kernel_meter_free)
 
 void kernel_meter_add(KernelMeter *meter, SiteId site, uint64_t kernel_addr);
+// Reads the file now, if it looks as if it will be needed.
+void kernel_meter_read_ahead(KernelMeter *meter);
 // Adds to the Profile, unless the kernel has little of the run.
 void kernel_meter_finish(KernelMeter *meter, Profile *profile);

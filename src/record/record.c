@@ -17,6 +17,9 @@
 #include <unistd.h>
 
 #define ROUND_NS (50 * NS_PER_MS)
+// Where the CPUs are busy, each round holds up a server's requests. Twenty a second would set its
+// 99th percentile of latency.
+#define SERVER_ROUND_NS (500 * NS_PER_MS)
 #define FLUSH_NS (500 * NS_PER_MS)
 #define NOTABLE_SHARE 0.02
 
@@ -136,12 +139,15 @@ static void pass_on_busy(RecordSession *session)
 
 static void collect_round(RecordSession *session)
 {
-    g_autoptr(GArray) notes = notes_take(session->notes, ROUND_NS);
+    g_autoptr(GArray) notes =
+        notes_take(session->notes, session->plan.max_pause_ns ? SERVER_ROUND_NS : ROUND_NS);
 
     calibrate(session);
     if (session->sampler)
         perf_sampler_feed(session->sampler);
     pass_on_busy(session);
+    if (!session->plan.max_pause_ns)
+        capture_work_ahead(session->collector.capture);
     for (const Note *note = (Note *)notes->data; note < (Note *)notes->data + notes->len; note++) {
         collector_apply(&session->collector, note);
         if (note->kind == NOTE_END) {

@@ -6,6 +6,8 @@
 #include "target/ptrace/ticker.h"
 
 #define POLL_NS (4 * NS_PER_MS)
+// Each look takes a busy CPU from the program, and windows are due far less often than samples.
+#define WINDOW_POLL_NS (16 * NS_PER_MS)
 #define SLOWEST_POLL_NS (50 * NS_PER_MS)
 #define RECENTLY_NS (12 * NS_PER_MS)
 // One thread looks at all the others, and a look takes some 20 us.
@@ -187,9 +189,10 @@ static uint64_t poll_without_timer(const WatchRound *round, Tracee *tracee)
         report(observer, tracee, (ThreadStop){ .kind = SAMPLE_SYSCALL });
     else if (!tracee->in_call && (round->interrupt_ns || observer->wants_stop(observer->context)))
         interrupt(tracee);
+    if (!round->interrupt_ns)
+        return WINDOW_POLL_NS;
     // An interrupt may land in a call of a thread that is not followed, so those get fewer.
-    return round->interrupt_ns && tracee->followed ? round->interrupt_ns
-                                                   : MAX(round->interrupt_ns, POLL_NS);
+    return tracee->followed ? round->interrupt_ns : MAX(round->interrupt_ns, POLL_NS);
 }
 
 bool watch_is_busy(const Tracee *tracee, uint64_t now_ns)
