@@ -83,6 +83,12 @@ void corrections_apply(const Correction *by_site, const Machine *machine, uint32
         const Correction *correction = &by_site[steps[i].site];
         uint64_t stretch = (uint64_t)seed << 12 | i / STEADY_STEPS;
 
+        if (correction->removed) {
+            outcomes[i] = (Outcome){ .fetch_cycles = outcomes[i].fetch_cycles,
+                                     .store_distance = outcomes[i].store_distance,
+                                     .cheap = true };
+            continue;
+        }
         if (outcomes[i].longest_miss_cycles > 0 &&
             (correction->miss_doublings != 0 || correction->miss_spread > 0))
             correct_miss(machine, miss_doublings(correction, steps[i].site, stretch), i,

@@ -17,6 +17,7 @@ typedef struct {
     float extra_flush_cycles;  // for each misprediction
     float extra_latency;       // in cycles
     float microcode_cycles;    // for which it keeps younger instructions from being dispatched
+    bool removed; // to ask what a fix would save: it hits, is predicted, and costs what an add does
 } Correction;
 
 // Marks the instructions that the host ran far more slowly than the model's table says.

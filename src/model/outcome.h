@@ -31,4 +31,5 @@ typedef struct {
     bool blocked : 1;      // the store does not hold all that the load wants
     bool mispredicted : 1;
     bool denormal : 1;
+    bool cheap : 1; // it is taken to cost no more than an add
 } Outcome;

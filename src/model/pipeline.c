@@ -322,9 +322,9 @@ static void time_memory(Pipeline *pipeline, const CurrentStep *step)
     step->nodes[STAGE_MEMORY] = node;
 }
 
-static bool waits_for_drain(const Insn *insn)
+static bool waits_for_drain(const CurrentStep *step)
 {
-    return insn->locked || insn->op == OP_FENCE;
+    return (step->insn->locked || step->insn->op == OP_FENCE) && !step->outcome->cheap;
 }
 
 static Node once_inputs_ready(Pipeline *pipeline, const CurrentStep *step)
@@ -336,9 +336,9 @@ static Node once_inputs_ready(Pipeline *pipeline, const CurrentStep *step)
 
     if ((insn->loads && !step->outcome->store_missed) || insn->op == OP_STRING)
         follow(pipeline, &node, node_of(step->index, STAGE_MEMORY), 0, CAUSE_LATENCY);
-    if (step->index && (waits_for_drain(insn) || insn->op == OP_SERIALIZE))
+    if (step->index && (waits_for_drain(step) || insn->op == OP_SERIALIZE))
         follow(pipeline, &node, node_of(step->index - 1, STAGE_COMMIT), 0, CAUSE_LATENCY);
-    if (waits_for_drain(insn))
+    if (waits_for_drain(step))
         follow(pipeline, &node, earlier_store(&pipeline->core, 1), 0, CAUSE_LATENCY);
     return node;
 }
@@ -348,7 +348,8 @@ static void time_result(Pipeline *pipeline, const CurrentStep *step)
     const Outcome *outcome = step->outcome;
     Cost cost = step->insn->op <= OP_BRANCH && !step->insn->locked
                     ? pipeline->plain_costs[step->insn->op]
-                    : cost_of(pipeline->machine, step->insn);
+                : outcome->cheap ? pipeline->plain_costs[OP_ALU]
+                                 : cost_of(pipeline->machine, step->insn);
     Node node = once_inputs_ready(pipeline, step);
     double wait = cost.unit == UNIT_ANY
                       ? 0

@@ -8,6 +8,7 @@ typedef enum {
     DOUBT_SURPLUS,     // most of its blame is time that the model does not predict
     DOUBT_RIVAL,       // the samples fit another culprit about as well
     DOUBT_UNEXPLAINED, // it is cheap work, in code whose samples or speed the model cannot match
+    DOUBT_OVERLAP,     // it hides other work that is nearly as slow, so a fix may save little
 } Doubt;
 
 typedef enum { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } Confidence;

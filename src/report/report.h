@@ -38,6 +38,7 @@ typedef enum {
     ROLE_FEEDS_BRANCH,   // a load that the mispredicted branch waits for
     ROLE_SHARES_LINE,    // another thread's access to the same cache line
     ROLE_CROWDS,         // an access whose misses make those of the culprit slower
+    ROLE_NEXT_LIMIT,     // would set the pace if the culprit were fixed
     ROLE_RUNNER_UP,      // may be the culprit instead
 } Role;
 

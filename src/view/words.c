@@ -13,6 +13,7 @@ static const struct {
     [ROLE_BLOCKING_STORE] = { "blocking-store", "the store that it waits for" },
     [ROLE_FEEDS_BRANCH] = { "feeds-branch", "feeds the branch" },
     [ROLE_SHARES_LINE] = { "shares-line", "another thread's use of the cache line" },
+    [ROLE_NEXT_LIMIT] = { "next-limit", "would set the pace next" },
     [ROLE_CROWDS] = { "crowds", "its misses slow the culprit's" },
     [ROLE_RUNNER_UP] = { "runner-up", "may be the culprit instead" },
 };

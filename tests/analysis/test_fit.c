@@ -184,6 +184,31 @@ static void test_a_stream_of_misses_shares_the_blame_for_a_chase_that_it_slows(v
     g_assert_cmpfloat(report_blamed(chase_beside(&alone, 4096), 2)->share, >, 0.95);
 }
 
+// The divides take 17 cycles each, and each multiply of the other chain takes 3.
+static const Finding *divide_beside(Scene **scene, const char *multiplies)
+{
+    g_autofree char *code = g_strconcat("div rcx; inc rsi; ", multiplies, "jnz 0", NULL);
+
+    *scene = loop_over(code, 64, 64);
+    scene_sample(*scene, 1, SAMPLE_SKIDDED, 1000);
+    set_speed(*scene, 17);
+    return scene_expect(*scene, 0, CAUSE_DIVIDE);
+}
+
+static void test_a_stall_that_hides_work_nearly_as_slow_is_unsure(void)
+{
+    g_autoptr(Scene) hiding = NULL;
+    g_autoptr(Scene) alone = NULL;
+    const Finding *finding =
+        divide_beside(&hiding, "imul r8, r8; imul r8, r8; imul r8, r8; imul r8, r8; imul r8, r8; ");
+    Related next = g_array_index(finding->related, Related, finding->related->len - 1);
+
+    g_assert_cmpint(finding->doubt, ==, DOUBT_OVERLAP);
+    g_assert_cmpint(next.role, ==, ROLE_NEXT_LIMIT);
+    g_assert_true(next.site >= 2 && next.site <= 6);
+    g_assert_cmpint(divide_beside(&alone, "imul r8, r8; ")->doubt, ==, DOUBT_NONE);
+}
+
 #define MASKED_STORE \
     "vpcmpgtd ymm0, ymm1, ymm3; vpmaskmovd [rdi], ymm0, ymm2; inc rsi; cmp rsi, rax; jnz 0"
 
@@ -308,5 +333,6 @@ int main(int argc, char **argv)
     g_test_add_func("/fit/lock", test_a_lock_does_not_grow_to_explain_the_store_that_it_waits_for);
     g_test_add_func("/fit/crowding",
                     test_a_stream_of_misses_shares_the_blame_for_a_chase_that_it_slows);
+    g_test_add_func("/fit/overlap", test_a_stall_that_hides_work_nearly_as_slow_is_unsure);
     return g_test_run();
 }

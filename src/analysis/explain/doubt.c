@@ -35,6 +35,8 @@ static Doubt doubt_about(const Explanation *explanation, const FitDoubt *fit)
     if (finding->cause == CAUSE_UNKNOWN ||
         surplus_of(explanation->analysis, finding) > MOSTLY_SURPLUS * finding->share)
         return DOUBT_SURPLUS;
+    if (fit->hides_other_work)
+        return DOUBT_OVERLAP;
     return cause_is_cheap_work(finding->cause) && is_unexplained(fit) ? DOUBT_UNEXPLAINED
                                                                       : DOUBT_NONE;
 }
@@ -49,6 +51,8 @@ void doubt_weigh(Explanation *explanation)
         finding->rival_cause = fit->rival_cause;
         explanation_relate(explanation, fit->rival, ROLE_RUNNER_UP);
     }
+    if (finding->doubt == DOUBT_OVERLAP)
+        explanation_relate(explanation, fit->next_limit, ROLE_NEXT_LIMIT);
 }
 
 // An inferred finding's explanation has said what else it could be.
@@ -66,6 +70,10 @@ static char *sentence_for(const Finding *finding)
         return g_strdup(
             "The model does not match the samples or the speed of this code, so it may have missed "
             "a slower instruction nearby, or another thread may have shared the core.");
+    case DOUBT_OVERLAP:
+        return g_strdup(
+            "Other work runs beside it and is nearly as slow, so in the model fixing this alone "
+            "saves under a third of its share. --prove can measure the saving.");
     default:
         return NULL;
     }

@@ -1,6 +1,7 @@
 #include "analysis/fit/fit.h"
 
 #include "analysis/fit/crowding.h"
+#include "analysis/fit/overlap.h"
 #include "analysis/fit/rival.h"
 #include "base/compare.h"
 
@@ -30,12 +31,12 @@ typedef struct {
 
 typedef struct {
     FunctionId function;
-    double samples;
-    unsigned trials;
+    double share; // of the samples
 } FitJob;
 
-static void fit_scope(Analysis *analysis, Scope *scope, unsigned trials, Correction *corrections)
+static void fit_scope(Analysis *analysis, Scope *scope, double share, Correction *corrections)
 {
+    unsigned trials = (unsigned)fmax(LEAST_TRIALS, TRIALS_FOR_ALL * share);
     FitDoubt *doubts = analysis->doubts;
     g_autoptr(GArray) solutions = search_solutions(scope, trials, corrections);
     Unknowns best = g_array_index(solutions, Solution, 0).unknowns;
@@ -49,6 +50,7 @@ static void fit_scope(Analysis *analysis, Scope *scope, unsigned trials, Correct
             (FitDoubt){ .misfits = !explains, .slowness = (float)scope->slowness };
     if (explains) {
         crowding_find(scope, analysis->footprints, analysis->crowding);
+        overlaps_note(scope, share, corrections, doubts);
         rivals_note(scope, solutions, corrections, doubts);
     }
     for (unsigned i = 0; i < best.count && !explains; i++)
@@ -67,12 +69,12 @@ static void fit_function(gpointer data, gpointer context)
         g_memdup2(inputs->unfitted, analysis->profile->sites->len * sizeof *tried);
 
     if (scope->evidence > 0)
-        fit_scope(analysis, scope, job->trials, tried);
+        fit_scope(analysis, scope, job->share, tried);
 }
 
-static int by_samples(const void *a, const void *b)
+static int by_share(const void *a, const void *b)
 {
-    return compare_shares(((const FitJob *)a)->samples, ((const FitJob *)b)->samples);
+    return compare_shares(((const FitJob *)a)->share, ((const FitJob *)b)->share);
 }
 
 // The longest comes first.
@@ -91,13 +93,9 @@ static GArray *list_jobs(const Profile *profile, const double *samples)
         double own = of_function[function];
 
         if (own >= fmax(LEAST_SAMPLES, LEAST_SHARE * total))
-            g_array_append_vals(
-                jobs,
-                &(FitJob){ function, own,
-                           (unsigned)fmax(LEAST_TRIALS, TRIALS_FOR_ALL * own / total) },
-                1);
+            g_array_append_vals(jobs, &(FitJob){ function, own / total }, 1);
     }
-    g_array_sort(jobs, by_samples);
+    g_array_sort(jobs, by_share);
     return jobs;
 }
 

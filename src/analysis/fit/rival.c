@@ -1,59 +1,30 @@
 #include "analysis/fit/rival.h"
 
-#include "model/path.h"
-
-#include <math.h>
+#include "analysis/fit/culprits.h"
 
 #define QUEUEING_DOUBLINGS 2 // more than the step from one level of memory to the next explains
 
-// Each of the scope's sites, as a share of the excerpts' critical paths.
-typedef struct {
-    double share, by_cause[CAUSE_COUNT];
-} PathShare;
-
-static PathShare *find_culprits(Scope *scope, const Unknowns *unknowns, Correction *corrections)
+static Culprits *find_culprits(Scope *scope, const Unknowns *unknowns, Correction *corrections)
 {
-    g_autoptr(GArray) charges = g_array_new(false, false, sizeof(PathCharge));
-    PathShare *shares = g_new0(PathShare, scope->sites->len);
-
     unknowns_apply(unknowns, scope, 0, corrections);
-    for (unsigned i = 0; i < scope->excerpt_count; i++) {
-        Timeline timeline = scope_time(scope, i, corrections);
-        double cycles = path_walk(&timeline, (PathSpan){ .end = timeline.step_count }, scope->insns,
-                                  NULL, g_array_set_size(charges, 0));
-
-        for (guint n = 0; n < charges->len; n++) {
-            Charge charge = g_array_index(charges, PathCharge, n).charge;
-            uint32_t slot = scope->slot_of[charge.culprit];
-            double share = charge.cycles / fmax(cycles, 1) / scope->excerpt_count;
-
-            if (slot == NO_ID)
-                continue;
-            shares[slot].share += share;
-            shares[slot].by_cause[charge.cause] += share;
-        }
-    }
-    return shares;
+    return culprits_find(scope, corrections);
 }
 
 // The rival is the instruction that gains most, unless it uses the same record.
-static void note_rival(const Scope *scope, const PathShare *best, const PathShare *other,
+static void note_rival(const Scope *scope, const Culprits *best, const Culprits *other,
                        FitDoubt *doubts)
 {
-    guint rival = 0;
+    guint rival = culprits_gainer(scope, best, other);
 
-    for (guint slot = 0; slot < scope->sites->len; slot++)
-        if (other[slot].share - best[slot].share > other[rival].share - best[rival].share)
-            rival = slot;
     for (guint slot = 0; slot < scope->sites->len; slot++) {
         FitDoubt *doubt = &doubts[scope_site(scope, slot)->site];
 
-        if (doubt->has_rival || other[slot].share >= best[slot].share / 2 ||
+        if (doubt->has_rival || other->by_slot[slot].share >= best->by_slot[slot].share / 2 ||
             scope_site(scope, slot)->leader == scope_site(scope, rival)->leader)
             continue;
         doubt->has_rival = true;
         doubt->rival = scope_site(scope, rival)->site;
-        doubt->rival_cause = cause_largest(other[rival].by_cause);
+        doubt->rival_cause = cause_largest(other->by_slot[rival].by_cause);
     }
 }
 
@@ -98,12 +69,12 @@ void rivals_note(Scope *scope, const GArray *solutions, Correction *corrections,
 {
     const Solution *all = (const Solution *)solutions->data;
     g_autofree bool *wanted = g_new0(bool, solutions->len);
-    g_autofree PathShare *best = NULL;
+    g_autofree Culprits *best = NULL;
 
     for (unsigned unknown = 0; unknown < all[0].unknowns.count; unknown++)
         wanted[furthest(solutions, unknown, 1)] = wanted[furthest(solutions, unknown, -1)] = true;
     for (guint i = 1; i < solutions->len; i++) {
-        g_autofree PathShare *other =
+        g_autofree Culprits *other =
             wanted[i] ? find_culprits(scope, &all[i].unknowns, corrections) : NULL;
 
         if (!other)

@@ -14,4 +14,7 @@ typedef struct {
     bool has_rival;
     SiteId rival;
     Cause rival_cause;
+    // Without its stall, `next_limit` would set nearly the same pace.
+    bool hides_other_work;
+    SiteId next_limit;
 } FitDoubt;
