@@ -80,6 +80,17 @@ static bool computes_slowly(const Candidate *candidate)
     return computes(candidate) && !computes_quickly(candidate);
 }
 
+// The host may run an instruction slowly that is simple elsewhere, such as a masked store.
+static bool is_microcoded(const Candidate *candidate)
+{
+    return candidate_cause(candidate) == CAUSE_MICROCODE;
+}
+
+static bool computes_in_a_cycle(const Candidate *candidate)
+{
+    return computes(candidate) && !is_microcoded(candidate);
+}
+
 static bool is_conditional(const Candidate *candidate)
 {
     return candidate->insn.flow == FLOW_CONDITIONAL;
@@ -209,7 +220,8 @@ static const Remedy remedies[] = {
     { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_slowly, .general = true },
     { REMEDY_CHEAP, VARIANT_CHEAP, EXECUTION, computes_quickly, .general = true, .partial = true },
     { REMEDY_REMOVED, VARIANT_SKIP, EXECUTION, always, .general = true },
-    { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes, .general = true },
+    { REMEDY_REMOVED, VARIANT_SINGLE, EXECUTION, .suits = is_microcoded },
+    { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes_in_a_cycle, .general = true },
     { REMEDY_CHAIN_CUT, VARIANT_CUT, CAUSE_BIT(LATENCY), .suits = leads_its_chain },
     { REMEDY_NO_OVERLAP, VARIANT_COPY, EXECUTION, always, .partial = true },
     { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_conditional, METHOD_TRAIN,
