@@ -157,6 +157,17 @@ static void test_confirmed_findings_come_in_the_order_of_their_savings(void)
     assert_shares_add_up(report);
 }
 
+static void test_blame_decides_between_ranges_that_overlap(void)
+{
+    const Experiment tried[] = { { DIVIDE, .remedy = REMEDY_CHEAP, .low = 0.1, .high = 0.3 },
+                                 { MULTIPLY, .remedy = REMEDY_CHEAP, .low = 0.15, .high = 0.35 } };
+    g_autoptr(Scene) scene = loop_with(tried, G_N_ELEMENTS(tried));
+
+    g_assert_cmpuint(
+        finding_culprit(scene_report(scene, &(ReportOptions){ 0 })->findings->pdata[0]), ==,
+        DIVIDE);
+}
+
 static void test_a_saving_is_also_given_as_a_part_of_its_loop(void)
 {
     g_autoptr(Scene) scene = scene_with(
@@ -198,5 +209,6 @@ int main(int argc, char **argv)
                     test_a_saving_is_also_given_as_a_part_of_its_loop);
     g_test_add_func("/saving/a-tight-loop-leaves-any-saving-possible",
                     test_a_tight_loop_leaves_any_saving_possible);
+    g_test_add_func("/saving/overlapping-ranges", test_blame_decides_between_ranges_that_overlap);
     return g_test_run();
 }

@@ -75,6 +75,30 @@ static void test_removing_a_line_does_not_save_the_misses_of_another(void)
     g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_LINEAR }, &line), ==, 1);
 }
 
+static ExperimentProblem problem_with_faults(uint64_t faults)
+{
+    g_autoptr(Scene) scene = scene_new("mov rdx, [r8]; div rcx; add rax, rbx; jmp 0");
+    g_autoptr(GPtrArray) remedies = g_ptr_array_new();
+
+    for (int i = 0; i < 200; i++)
+        scene_run(scene, 0, 3, (uint64_t[]){ 4096 });
+    scene_sample(scene, 2, SAMPLE_SKIDDED, 1000);
+    scene_sample(scene, 0, SAMPLE_FAULT, faults);
+    g_autoptr(Routines) routines = routines_new(scene->profile);
+    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
+    g_autoptr(Candidate) candidate =
+        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), loops, 0, "named");
+
+    g_assert_cmpint(candidate_cause(candidate), ==, CAUSE_PAGE_FAULT);
+    return remedy_choose(candidate, remedies);
+}
+
+static void test_a_stray_page_fault_does_not_spare_a_named_load(void)
+{
+    g_assert_cmpint(problem_with_faults(1), ==, PROBLEM_NONE);
+    g_assert_cmpint(problem_with_faults(100), ==, PROBLEM_KERNEL);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -86,5 +110,6 @@ int main(int argc, char **argv)
                     test_a_tight_loop_outweighs_as_many_readings);
     g_test_add_func("/series/other-misses",
                     test_removing_a_line_does_not_save_the_misses_of_another);
+    g_test_add_func("/series/stray-fault", test_a_stray_page_fault_does_not_spare_a_named_load);
     return g_test_run();
 }

@@ -16,7 +16,8 @@ static void test_the_first_row_that_applies_decides(void)
         { 0.00, 0.02, 1, true, true, { PROBLEM_PARTIAL, true, true } },
         { 0.06, 0.08, 1, true, true, { PROBLEM_NONE, false, false } },
         { 0.06, 0.08, 1, true, false, { PROBLEM_PARTIAL, true, false } },
-        { 0.08, 0.20, 1, true, false, { PROBLEM_PARTIAL, false, false } },
+        { 0.04, 0.20, 1, true, false, { PROBLEM_PARTIAL, false, false } },
+        { 0.08, 0.20, 1, true, false, { PROBLEM_NONE, false, false } },
         { 0.12, 0.20, 1, true, false, { PROBLEM_NONE, false, false } },
     };
 

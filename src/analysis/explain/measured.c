@@ -23,9 +23,10 @@ static Finding *finding_at(const Report *report, guint index)
     return report->findings->pdata[index];
 }
 
+// Where two ranges overlap, the experiments do not say which saves more, and the blame decides.
 static double saved_by(const Finding *finding)
 {
-    return (finding->saving->low + finding->saving->high) / 2;
+    return CLAMP(finding->share, finding->saving->low, finding->saving->high);
 }
 
 // A range that starts at zero neither acquits nor shows a saving.

@@ -31,7 +31,7 @@ Verdict verdict_of(VerdictFacts facts)
         { vague, { PROBLEM_NOISY, false, idle } },
         { facts.partial && under_bar, { PROBLEM_PARTIAL, true, idle } },
         { stand_in && middle <= fair, { PROBLEM_PARTIAL, true, idle } },
-        { stand_in && facts.low <= fair, { PROBLEM_PARTIAL, false, idle } },
+        { stand_in && facts.low < facts.bar, { PROBLEM_PARTIAL, false, idle } },
         { true, { PROBLEM_NONE, under_bar, false } },
     };
     size_t row = 0;

@@ -14,6 +14,8 @@
 // A branch with this part of the blame can be judged by the time of the code around it: the
 // other branches then add at most a third to its gain.
 #define DOMINANT 0.75
+// A few samples in the kernel must not keep an instruction that the user named from being tested.
+#define STRAY_SHARE 0.005
 
 static bool always(const Candidate *candidate)
 {
@@ -266,7 +268,8 @@ ExperimentProblem remedy_choose(const Candidate *candidate, GPtrArray *chosen)
     const Profile *profile = candidate->report->profile;
     PatchResult worst = PATCH_UNSUITED;
 
-    if (beyond_replay[candidate_cause(candidate)])
+    if (beyond_replay[candidate_cause(candidate)] &&
+        (!candidate->location || candidate_blame(candidate) >= STRAY_SHARE))
         return beyond_replay[candidate_cause(candidate)];
     if (!candidate->insn.length ||
         profile_object(profile, profile_site(profile, candidate->site)->object)->bits != 64)

@@ -5,19 +5,19 @@
 
 // Starting and stopping a run takes some microseconds, which is a few percent of this.
 #define SLICE_NS 100000
-// Data that no longer misses leaves the caches to other data, which takes so long to fill them.
-#define MISS_SLICE_NS 1000000
 #define MOST_SLICES MIN(CROSSOVER_MAX_SLICES, REPLAY_MAX_RUNS - 2)
 #define LEAST_ROUNDS 3 // as crossover_judge() needs
 // A cheap instruction must not wait for its stream, so a slice's records are read into the
 // second-level cache first. That would push out the very data that a variant against misses is
-// about. Those need a long run instead, or their own lines would stay in the third level.
+// about.
 #define SLICE_STREAM_BYTES (UINT64_C(384) << 10)
-#define CACHED_STREAM_BYTES (UINT64_C(4) << 20)
+#define TIGHT_STREAM_BYTES (UINT64_C(4) << 20)
 #define MOST_COPIES 32768 // of 1 KiB each, they fill the bulk bytes
 // A patch may add this much to an execution, and so be what keeps a gain small.
 #define TIGHT_NS 4
 #define SMALL_GAIN 0.05
+// A gain so large shows without slices, which cancel the machine's noise.
+#define LARGE_GAIN 0.15
 
 static const Pass passes[] = { PASS_COUNT, PASS_RECORD, PASS_BASELINE, PASS_VARIANT };
 
@@ -37,10 +37,22 @@ typedef struct {
 static TrialBounds bounds_of(const Trial *trial)
 {
     uint64_t stride = trial->patch->stride;
-    uint64_t most = (trial->misses ? LOADED_STREAM_BYTES : CACHED_STREAM_BYTES) / stride;
+    uint64_t most = LOADED_STREAM_BYTES / stride;
 
     return (TrialBounds){ 2 * STUB_PAGE_SIZE / stride,
                           trial->patch->kind == VARIANT_COPY ? MOST_COPIES : most, SLICE_NS };
+}
+
+// A long replay leaves the program's data where the run had it. But a loop that would outrun the
+// stream is so tight that it must have a short one, which stays in the third-level cache.
+static ExperimentProblem choose_length(const Trial *trial, AbRun *ab)
+{
+    TrialBounds bounds = bounds_of(trial);
+    ExperimentProblem problem = trial_count_executions(ab->installed, bounds, &ab->executions);
+
+    if (!ab->misses && ab->executions + 1 >= bounds.most_executions)
+        ab->executions = MIN(ab->executions, TIGHT_STREAM_BYTES / trial->patch->stride);
+    return problem;
 }
 
 static uint64_t stream_pages(const AbRun *ab)
@@ -60,9 +72,7 @@ static bool ends_alike(const AbRun *ab, const PatchRun *run)
 static size_t slices_for(const AbRun *ab, uint64_t elapsed_ns)
 {
     uint64_t pages = stream_pages(ab);
-    uint64_t wanted =
-        ab->misses ? elapsed_ns / MISS_SLICE_NS
-                   : MAX(elapsed_ns / SLICE_NS, pages * STUB_PAGE_SIZE / SLICE_STREAM_BYTES + 2);
+    uint64_t wanted = MAX(elapsed_ns / SLICE_NS, pages * STUB_PAGE_SIZE / SLICE_STREAM_BYTES + 2);
 
     return 2 * CLAMP(MIN(wanted, pages) / 2, 1, MOST_SLICES / 2);
 }
@@ -104,7 +114,7 @@ static ExperimentProblem run_slices(AbRun *ab, uint32_t flags, size_t first_side
         slices[i] = (PatchRun){ PASS_BASELINE + (first_side + i) % 2,
                                 ab->executions,
                                 stream_pages(ab) * (count - MIN(i + 1, count)) / count * per_page,
-                                i < count && !ab->misses ? warm_bytes : 0,
+                                i < count && count > 1 && !ab->misses ? warm_bytes : 0,
                                 TRIAL_LIMIT_NS,
                                 .flags = i ? RUN_CONTINUE : flags };
     if (!installed_run(ab->installed, slices, count + 1))
@@ -128,14 +138,38 @@ static void settle_round(const AbRun *ab, double ns[][2])
     }
 }
 
-// The variant of a read-modify-write loses stores that a baseline's slice may go on to read.
+static double gain_in_round(const AbRun *ab, double ns[][2])
+{
+    double totals[2] = { 0 };
+
+    settle_round(ab, ns);
+    for (size_t slice = 0; slice < ab->slice_count; slice++) {
+        totals[0] += ns[slice][0];
+        totals[1] += ns[slice][1];
+    }
+    return 1 - totals[1] / totals[0];
+}
+
+// The variant of a read-modify-write loses stores that a baseline's slice may go on to read. And
+// where a variant ends many misses, each side's slices push the other's data out of the caches.
 static ExperimentProblem choose_slices(AbRun *ab)
 {
-    double ns[MOST_SLICES][2];
+    double ns[MOST_SLICES][2] = { 0 };
 
-    if (ab->installed->patch->kind == VARIANT_HIT && run_slices(ab, 0, 1, ns))
+    if ((ab->misses || ab->installed->patch->kind == VARIANT_HIT) &&
+        (run_slices(ab, 0, 1, ns) ||
+         (ab->misses && (run_slices(ab, 0, 0, ns) || gain_in_round(ab, ns) >= LARGE_GAIN))))
         ab->slice_count = 1;
     return ab->installed->problem;
+}
+
+// An uncut side runs twice, and so is timed with the caches as it leaves them itself.
+static ExperimentProblem run_turn(AbRun *ab, uint32_t flags, size_t first_side, double ns[][2])
+{
+    ExperimentProblem problem =
+        ab->slice_count == 1 ? run_slices(ab, 0, first_side, ns) : PROBLEM_NONE;
+
+    return problem ?: run_slices(ab, flags, first_side, ns);
 }
 
 // The faster half of the rounds counts, so half of the places are kept for calm ones.
@@ -144,7 +178,7 @@ static ExperimentProblem add_round(AbRun *ab, uint32_t flags, Crossover *crossov
     double(*ns)[2] = crossover->ns[crossover->round_count];
 
     ab->disturbed = false;
-    ExperimentProblem problem = run_slices(ab, flags, 0, ns) ?: run_slices(ab, flags, 1, ns);
+    ExperimentProblem problem = run_turn(ab, flags, 0, ns) ?: run_turn(ab, flags, 1, ns);
 
     ab->calm_rounds += !ab->disturbed;
     crossover->round_count += !ab->disturbed || crossover->round_count < CROSSOVER_MAX_ROUNDS / 2;
@@ -202,9 +236,7 @@ ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
     g_autoptr(InstalledPatch) installed =
         installed_new(trial->loaded, trial->patch, passes, G_N_ELEMENTS(passes));
     AbRun ab = { installed, trial->misses, .empty_ns = INFINITY };
-    ExperimentProblem problem = trial_count_executions(installed, bounds_of(trial), &ab.executions);
-
-    problem = problem ?: verify(&ab) ?: choose_slices(&ab);
+    ExperimentProblem problem = choose_length(trial, &ab) ?: verify(&ab) ?: choose_slices(&ab);
     double memory_bytes = (double)trial->loaded->replay->snapshot->entries->len * STUB_PAGE_SIZE;
     CacheState state = ab.misses
                            ? reading_cache_state(ab.lines, trial->machine->l3_bytes, memory_bytes)

@@ -9,8 +9,8 @@
 
 // How far the benchmarks' real fixes are from the measured saving, either way, four times in five:
 // this part of it, up to so much of the run.
-#define FIX_ERROR_PART 0.15
-#define MOST_FIX_ERROR 0.08
+#define FIX_ERROR_PART 0.125
+#define MOST_FIX_ERROR 0.07
 
 #define ESTIMATE_SLACK 2 // an overlap of a few lines gives their number within this factor
 

@@ -1,16 +1,23 @@
 // What the methods that time whole replays share.
 #include "prove/timing/trial.h"
 
-// The first run takes the page faults. The last execution that began may not have ended, so it is
-// left out.
+#define MOST_COUNTS 6
+#define SETTLED_GROWTH 1.2
+
+// A run takes the page faults of what it is the first to reach, and so the next gets further. The
+// last execution that began may not have ended, so it is left out.
 ExperimentProblem trial_count_executions(InstalledPatch *installed, TrialBounds bounds,
                                          uint64_t *executions)
 {
     PatchRun run = { PASS_COUNT, bounds.most_executions, .limit_ns = TRIAL_SPAN_NS };
 
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < MOST_COUNTS; i++) {
+        uint64_t before = run.begun;
+
         if (!installed_run(installed, &run, 1))
             return installed->problem;
+        if (i && (double)run.begun <= SETTLED_GROWTH * (double)before)
+            break;
     }
     *executions = run.begun ? run.begun - 1 : 0;
     bool lasted = run.complete || run.outcome.elapsed_ns >= TRIAL_SPAN_NS;
