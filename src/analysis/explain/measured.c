@@ -166,8 +166,11 @@ static void tell_change(Finding *finding, double sampled_share)
 
 static int by_saving(const void *a, const void *b, void *report)
 {
-    return compare_shares(saved_by(finding_at(report, *(const guint *)a)),
-                          saved_by(finding_at(report, *(const guint *)b)));
+    const Finding *one = finding_at(report, *(const guint *)a),
+                  *other = finding_at(report, *(const guint *)b);
+
+    return compare_shares(saved_by(one), saved_by(other))
+               ?: compare_shares(one->saving->high, other->saving->high);
 }
 
 // `confirmed` holds indexes of findings. The largest saving has the first claim.
