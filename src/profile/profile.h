@@ -91,6 +91,12 @@ typedef struct {
     FrameId inlined_at;   // the call that `function` was inlined into, or NO_ID
 } Frame;
 
+// False if either is NULL.
+static inline bool frame_has_line_of(const Frame *one, const Frame *other)
+{
+    return one && other && one->file == other->file && one->line == other->line;
+}
+
 // What only a listing has. Its sites' bytes are assembled from the text, so their lengths and
 // branch distances mean nothing: `next` and `target` give the control flow.
 typedef struct {

@@ -3,7 +3,7 @@
 #include "base/compare.h"
 
 // Between recordings of 20 runs on a shared host, the mean of the fastest quarter varied half as
-// much as that of all, and no more than that of any other part.
+// much as that of all.
 #define ONE_RUN_IN 4
 #define LEAST_USED_RUNS 3 // to show a spread
 #define LEAST_SAMPLES 20  // of each run, or the choice would be the sampler's luck

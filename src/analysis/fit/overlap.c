@@ -4,7 +4,7 @@
 
 // Each stall takes a trial, and the report says little about the confidence of a smaller one.
 #define LEAST_RUN_SHARE 0.04
-// Of its share. An experiment that measured less would call it not worth fixing.
+// Of its share. The benchmarks count a finding as wrong if its real fix saves less.
 #define LEAST_SAVED_PART (1.0 / 3)
 
 // One that ends when the instruction alone is made cheap. A mispredicted branch is not among them:
@@ -25,8 +25,7 @@ static bool is_fixed_with(const Scope *scope, guint slot, guint first)
     const Frame *line = profile_source_frame(profile, one->site);
     const Frame *first_line = profile_source_frame(profile, other->site);
 
-    return one->leader == other->leader ||
-           (line && first_line && line->file == first_line->file && line->line == first_line->line);
+    return one->leader == other->leader || frame_has_line_of(line, first_line);
 }
 
 // Marks them as removed, and returns their share of the paths.

@@ -132,7 +132,7 @@ static CodeLevel find_caller(const Report *report, CallPath path)
     while (call_path_step(report->profile, &path) && call_path_find_own(report, &path)) {
         const Frame *line = code_level_line(report->profile, path.level);
 
-        if (!own || !line || line->file != own->file || line->line != own->line)
+        if (!frame_has_line_of(own, line))
             return path.level;
     }
     return no_level;

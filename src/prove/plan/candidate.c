@@ -198,9 +198,8 @@ static bool reads_same_record(const Candidate *candidate, const Frame *line, Sit
     const Frame *frame = profile_source_frame(profile, site);
     Insn insn;
 
-    return frame && frame->file == line->file && frame->line == line->line &&
-           candidate_surrounds(candidate, site) && profile_decode(profile, site, &insn) &&
-           insn.has_memory && insn.loads && !insn.stores &&
+    return frame_has_line_of(frame, line) && candidate_surrounds(candidate, site) &&
+           profile_decode(profile, site, &insn) && insn.has_memory && insn.loads && !insn.stores &&
            insn.address_reads == candidate->insn.address_reads;
 }
 

@@ -122,7 +122,7 @@ static bool is_on_line(const Report *report, const Frame *line, SiteId site)
         level.frame = profile_frame(report->profile, level.frame)->inlined_at;
     const Frame *own = code_level_line(report->profile, level);
 
-    return own && own->file == line->file && own->line == line->line;
+    return frame_has_line_of(own, line);
 }
 
 // A variant of the culprit serves where that is nearly all of the line, unless it is merely cheap
