@@ -11,7 +11,7 @@
 // The change that was tried. JSON calls it the variant.
 typedef enum {
     REMEDY_NONE,
-    REMEDY_HUGE_PAGES,
+    REMEDY_HUGE_PAGES, // only in older recordings
     REMEDY_LOAD_HITS,
     REMEDY_STORE_HITS,
     REMEDY_PREFETCHED,
@@ -26,7 +26,7 @@ typedef enum {
     REMEDY_CHAIN_CUT_ONCE, // only in older recordings
     REMEDY_NO_OVERLAP,
     REMEDY_BRANCH_PREDICTED,
-    REMEDY_JUMP_TRAINED,
+    REMEDY_JUMP_TRAINED, // only in older recordings
     REMEDY_JUMP_PREDICTED,
     REMEDY_RETURN_PREDICTED,
     REMEDY_CODE_PACKED,
@@ -56,7 +56,7 @@ typedef enum {
     PROBLEM_CODE_CHANGED,
     PROBLEM_NO_ADDRESS,
     PROBLEM_TOO_MUCH_CODE,
-    PROBLEM_NO_SMALL_PAGES,
+    PROBLEM_NO_SMALL_PAGES, // only in older recordings
     PROBLEM_NO_LINEAR_TRACE,
     PROBLEM_NO_SNAPSHOT,
     PROBLEM_CUT_SHORT,

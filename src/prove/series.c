@@ -77,10 +77,10 @@ static VerdictFacts facts_of(const Series *series, Saving saving)
         .high = saving.high,
         .blame = candidate_blame(candidate),
         .bar = verdict_bar(candidate->report, candidate->finding, candidate->site),
-        .miss_blame =
-            remedy_is_for_misses(remedy)
-                ? candidate_blame_around(candidate, remedy->causes) + series->freed_share / 2
-                : 1,
+        .miss_blame = remedy_is_for_misses(remedy)
+                          ? candidate_blame_in(candidate, remedy->causes, candidate->around.sites) +
+                                series->freed_share / 2
+                          : 1,
         .partial = series->partial,
         .real_fix = remedy->real_fix,
     };
@@ -132,8 +132,6 @@ static void note_absence(Series *series, const LoadedSnapshot *loaded)
 static ExperimentProblem run_trial(const Series *series, const Trial *trial, Reading *reading)
 {
     switch (series->remedy->method) {
-    case METHOD_HUGE_PAGES:
-        return trial_huge_pages(trial, reading);
     case METHOD_DIRECT_CALLS:
         return trial_direct_calls(trial, reading);
     case METHOD_TRAIN:

@@ -1,4 +1,4 @@
-// Training, linear and pruned traces, and huge pages. Each checks that it ends in the program's
+// Training, and linear and pruned traces. Each checks that it ends in the program's
 // own state, so a reading is the proof; no test here depends on a time.
 #include "prove/bench.h"
 
@@ -80,35 +80,16 @@ static void test_code_that_never_repeats_gets_no_linear_trace(void)
 }
 
 // The subject is forked from this process, and so has the mapping too.
-static uint8_t *map_table(size_t size, size_t touch_every)
+static uint8_t *map_table(size_t size)
 {
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
     uint8_t *table = mmap((void *)TABLE_ADDR, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 
     g_assert_true(table != MAP_FAILED);
     madvise(table, size, MADV_NOHUGEPAGE);
-    for (size_t at = 0; at < size; at += touch_every)
+    for (size_t at = 0; at < size; at += 4096)
         table[at] = 1;
     return table;
-}
-
-static ExperimentProblem huge_pages_with(size_t size, size_t touch_every)
-{
-    const void *code =
-        CODE("mov rsi, " G_STRINGIFY(TABLE_ADDR) "\n1: add [rsi+r14*8], r15\nadd r15, 1\n"
-                                                 "imul r14, r15, 4099\nand r14, 0x1ffff\njmp 1b");
-    uint8_t *table = map_table(size, touch_every);
-    ExperimentProblem problem = try_with(trial_huge_pages, VARIANT_SAME, code, 1);
-
-    munmap(table, size);
-    return problem;
-}
-
-static void test_only_a_large_and_dense_mapping_is_put_on_huge_pages(void)
-{
-    g_assert_cmpint(huge_pages_with(1 << 30, 2 << 20), ==, PROBLEM_NO_SMALL_PAGES);
-    g_assert_cmpint(huge_pages_with(8 << 20, 4096), ==, PROBLEM_NONE);
-    g_assert_cmpint(huge_pages_with(1 << 20, 4096), ==, PROBLEM_NO_SMALL_PAGES);
 }
 
 // The loop reads every second line of the table's first `bytes`, again and again.
@@ -118,7 +99,7 @@ static ReplayLines survey_sweep(uint64_t bytes, uint64_t executions)
         TABLE_ADDR) "\n1: add rax, [rsi+r14]\nadd r14, 128\nand r14, [rsi+8]\njmp 1b");
     g_autoptr(GArray) insns = range_decode(code, FUNCTION_BYTES, (uintptr_t)code);
     g_autoptr(Patch) patch = patch_new(VARIANT_PREFETCH);
-    uint8_t *table = map_table(bytes, 4096);
+    uint8_t *table = map_table(bytes);
     PatchRun run = { 1, executions, .limit_ns = TRIAL_LIMIT_NS, .flags = RUN_SURVEY };
     g_auto(Bench) bench;
 
@@ -145,7 +126,7 @@ static void test_a_survey_counts_the_lines_of_each_half_and_of_both(void)
 // How a replay ends that starts beside a writable, executable page with a `ret` in it.
 static ReplayRun run_beside_executable_data(const void *code)
 {
-    uint8_t *table = map_table(4096, 4096);
+    uint8_t *table = map_table(4096);
     g_auto(Bench) bench;
 
     *table = 0xc3;
@@ -169,9 +150,6 @@ static void test_executable_memory_can_be_written_or_run_but_not_both(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    // First, before the freed memory that a sanitizer holds on to fills the snapshot's budget.
-    g_test_add_func("/method/only-a-large-and-dense-mapping-is-put-on-huge-pages",
-                    test_only_a_large_and_dense_mapping_is_put_on_huge_pages);
     g_test_add_func("/method/survey", test_a_survey_counts_the_lines_of_each_half_and_of_both);
     g_test_add_func("/method/training-follows-the-program", test_training_follows_the_program);
     g_test_add_func("/method/a-linear-trace-takes-each-kind-of-branch",

@@ -26,13 +26,15 @@ static Experiment result_of(Remedy remedy, double gain, unsigned too_tight)
 
 static const Remedy whole = { .kind = VARIANT_CHEAP };
 static const Remedy partial = { .kind = VARIANT_CHEAP, .partial = true };
-static const Remedy huge_pages = { .method = METHOD_HUGE_PAGES, .partial = true, .real_fix = true };
+static const Remedy direct_calls = { .method = METHOD_DIRECT_CALLS,
+                                     .partial = true,
+                                     .real_fix = true };
 
 static void test_only_a_whole_variant_can_acquit(void)
 {
     g_assert_false(result_of(whole, 0.01, 0).problem);
     g_assert_true(result_of(partial, 0.01, 0).problem);
-    g_assert_true(result_of(huge_pages, 0.01, 0).problem);
+    g_assert_true(result_of(direct_calls, 0.01, 0).problem);
     g_assert_cmpfloat(result_of(partial, 0.01, 0).high, ==, 0);
 }
 
@@ -43,7 +45,7 @@ static void test_a_modest_partial_gain_is_withheld_but_not_forgotten(void)
     g_assert_true(modest.problem);
     g_assert_cmpfloat(modest.high, >=, 0.1);
     g_assert_false(result_of(partial, 0.5, 0).problem);
-    g_assert_false(result_of(huge_pages, 0.1, 0).problem);
+    g_assert_false(result_of(direct_calls, 0.1, 0).problem);
 }
 
 static void test_a_tight_loop_outweighs_as_many_readings(void)
@@ -54,7 +56,7 @@ static void test_a_tight_loop_outweighs_as_many_readings(void)
 }
 
 // The hash is half of the loop's time with its data in cache, and next to none of the run's.
-static void test_removing_a_line_does_not_save_the_misses_of_another(void)
+static void test_a_repeated_stretch_does_not_save_the_misses_of_other_code(void)
 {
     g_autoptr(Scene) scene = scene_new("imul rax, rbx; mov rax, [rax]; add rdx, rax; jmp 0");
 
@@ -68,11 +70,47 @@ static void test_removing_a_line_does_not_save_the_misses_of_another(void)
     g_autoptr(Candidate) candidate = candidate_new(report, loops, 0, NULL);
     Candidate line = *candidate;
 
+    g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_PATCH }, candidate), ==, 1);
+    g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_TRAIN }, candidate), <, 0.1);
+    g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_LINEAR }, candidate), <, 0.1);
     line.group = &(Group){ .hotspot = &hash };
     line.line = candidate->around.sites;
     g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_LINEAR }, &line), <, 0.1);
     hash.causes[CAUSE_CACHE_MISS] = 1;
     g_assert_cmpfloat(remedy_own_part(&(Remedy){ .method = METHOD_LINEAR }, &line), ==, 1);
+}
+
+// Which of three multiplies change, as a bit for each. The first two are in one loop.
+static unsigned cut_multiplies(PatchExtent extent)
+{
+    g_autoptr(Scene) scene =
+        scene_new("imul rax, rbx; imul rax, rbx; imul rax, rbx; add rdx, rax; jmp 0");
+
+    for (int i = 0; i < 200; i++)
+        scene_run(scene, 0, 4, NULL);
+    scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
+    g_autoptr(Routines) routines = routines_new(scene->profile);
+    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
+    g_autoptr(Candidate) candidate =
+        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), loops, 0, NULL);
+    g_autoptr(Patch) patch = patch_new(VARIANT_CUT);
+    unsigned changed = 0;
+
+    candidate->loops = &(Loops){ .of_site = (LoopId[]){ 0, 0, 1 } };
+    g_array_append_vals(g_array_set_size(candidate->copies, 0), (SiteId[]){ 0, 1, 2 }, 3);
+    g_assert_cmpint(candidate_patch(candidate, extent, 0, patch), ==, PATCH_ADDED);
+    for (SiteId site = 0; site < 3; site++) {
+        const RangeInsn *insn = patch_insn_at(patch, profile_site(scene->profile, site)->elf_addr);
+
+        changed |= insn && insn->changed ? 1u << site : 0;
+    }
+    return changed;
+}
+
+static void test_a_chain_is_cut_once_in_each_loop(void)
+{
+    g_assert_cmpuint(cut_multiplies(EXTENT_COPIES), ==, 1 | 2 | 4);
+    g_assert_cmpuint(cut_multiplies(EXTENT_ONE_PER_LOOP), ==, 1 | 4);
 }
 
 static ExperimentProblem problem_with_faults(uint64_t faults)
@@ -109,7 +147,8 @@ int main(int argc, char **argv)
     g_test_add_func("/series/a-tight-loop-outweighs-as-many-readings",
                     test_a_tight_loop_outweighs_as_many_readings);
     g_test_add_func("/series/other-misses",
-                    test_removing_a_line_does_not_save_the_misses_of_another);
+                    test_a_repeated_stretch_does_not_save_the_misses_of_other_code);
+    g_test_add_func("/series/one-cut", test_a_chain_is_cut_once_in_each_loop);
     g_test_add_func("/series/stray-fault", test_a_stray_page_fault_does_not_spare_a_named_load);
     return g_test_run();
 }

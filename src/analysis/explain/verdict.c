@@ -12,8 +12,6 @@
 #define MOST_MISS_FACTOR 2
 #define MISS_SLACK 0.02
 
-// Even huge pages, which are a real fix, must not acquit: under a hypervisor they may leave most
-// page walks in place.
 Verdict verdict_of(VerdictFacts facts)
 {
     double middle = (facts.low + facts.high) / 2, fair = FAIR_PART * facts.blame;

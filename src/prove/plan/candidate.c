@@ -46,6 +46,21 @@ static PatchResult patch_site(const Profile *profile, SiteId site, uint64_t bias
     return patch_add(patch, code, profile_site(profile, site)->elf_addr + bias);
 }
 
+// Outside all loops, a function stands for one.
+static bool is_first_in_its_loop(const Candidate *candidate, guint copy)
+{
+    const Profile *profile = candidate->report->profile;
+    const SiteId *copies = &g_array_index(candidate->copies, SiteId, 0);
+
+    for (guint i = 0; i < copy; i++) {
+        if (candidate->loops->of_site[copies[i]] == candidate->loops->of_site[copies[copy]] &&
+            profile_site(profile, copies[i])->function ==
+                profile_site(profile, copies[copy])->function)
+            return false;
+    }
+    return true;
+}
+
 PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint64_t bias,
                             Patch *patch)
 {
@@ -54,8 +69,10 @@ PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint
 
     if (result != PATCH_ADDED || extent == EXTENT_ALONE)
         return result;
-    for (guint i = 1; i < candidate->copies->len; i++)
-        patch_site(profile, g_array_index(candidate->copies, SiteId, i), bias, patch);
+    for (guint i = 1; i < candidate->copies->len; i++) {
+        if (extent == EXTENT_COPIES || is_first_in_its_loop(candidate, i))
+            patch_site(profile, g_array_index(candidate->copies, SiteId, i), bias, patch);
+    }
     return PATCH_ADDED;
 }
 
@@ -378,7 +395,7 @@ double candidate_part_of_blame(const Candidate *candidate, unsigned causes, Scop
     return all > 0 ? own / all : 1;
 }
 
-double candidate_blame_around(const Candidate *candidate, unsigned causes)
+double candidate_blame_in(const Candidate *candidate, unsigned causes, Scope *scope)
 {
     const GArray *flows = candidate->report->flows;
     double share = 0;
@@ -386,8 +403,7 @@ double candidate_blame_around(const Candidate *candidate, unsigned causes)
     for (guint i = 0; i < flows->len; i++) {
         const Flow *flow = &g_array_index(flows, Flow, i);
 
-        if (causes & 1u << flow->cause &&
-            has_site(candidate, candidate->around.sites, flow->culprit))
+        if (causes & 1u << flow->cause && has_site(candidate, scope, flow->landed))
             share += flow->share;
     }
     return share;

@@ -59,7 +59,7 @@ bool candidate_covers(const Candidate *candidate, SiteId site);
 // Whether that instruction is in the code around it.
 bool candidate_surrounds(const Candidate *candidate, SiteId site);
 
-typedef enum { EXTENT_COPIES, EXTENT_ALONE } PatchExtent;
+typedef enum { EXTENT_COPIES, EXTENT_ONE_PER_LOOP, EXTENT_ALONE } PatchExtent;
 
 // Adds the instruction to the patch, and as many of the others as it can.
 PatchResult candidate_patch(const Candidate *candidate, PatchExtent extent, uint64_t bias,
@@ -69,5 +69,5 @@ double candidate_part_changed(const Candidate *candidate, const Patch *patch);
 // Its part of the blame that lands in the scope, or anywhere for NULL, for the causes whose bits
 // are set.
 double candidate_part_of_blame(const Candidate *candidate, unsigned causes, Scope *scope);
-// The share of the run that is blamed on the code around it, for such causes.
-double candidate_blame_around(const Candidate *candidate, unsigned causes);
+// The share of the run that lands in the scope and has such a cause, whatever its culprit.
+double candidate_blame_in(const Candidate *candidate, unsigned causes, Scope *scope);

@@ -9,8 +9,7 @@
 #define CHAINS                                                                                  \
     (CAUSE_BIT(LATENCY) | CAUSE_BIT(DIVIDE) | CAUSE_BIT(MICROCODE) | CAUSE_BIT(STORE_FORWARD) | \
      MISS_CAUSES)
-// A linear trace is run again and again, so its data is in cache too.
-#define GONE_IF_LINEAR (CAUSE_BIT(BRANCH_MISS) | CAUSE_BIT(FRONTEND) | MISS_CAUSES)
+#define GONE_IF_LINEAR (CAUSE_BIT(BRANCH_MISS) | CAUSE_BIT(FRONTEND))
 // A branch with this part of the blame can be judged by the time of the code around it: the
 // other branches then add at most a third to its gain.
 #define DOMINANT 0.75
@@ -48,11 +47,6 @@ static bool is_prefetch(const Candidate *candidate)
 static bool is_no_prefetch(const Candidate *candidate)
 {
     return !is_prefetch(candidate);
-}
-
-static bool has_address(const Candidate *candidate)
-{
-    return candidate->insn.has_memory && !candidate->insn.memory.thread_local;
 }
 
 static bool stores(const Candidate *candidate)
@@ -98,22 +92,23 @@ static bool is_conditional(const Candidate *candidate)
     return candidate->insn.flow == FLOW_CONDITIONAL;
 }
 
-// Not a return: that is predicted from its call, which no training changes.
-static bool is_indirect(const Candidate *candidate)
+// Training and linear traces repeat a short stretch, so both sides find its data in cache. The time
+// that the run waited for misses is on neither side, and only a line that is removed saves its own.
+static double share_without_misses(const Candidate *candidate, const ReferenceScope *reference)
 {
-    return candidate->insn.indirect;
+    const double *own = candidate->line ? candidate->group->hotspot->causes : NULL;
+    double misses = candidate_blame_in(candidate, MISS_CAUSES, reference->sites) -
+                    (own ? own[CAUSE_CACHE_MISS] + own[CAUSE_TLB_MISS] : 0);
+
+    return CLAMP(reference->share - misses, 0, reference->share);
 }
 
-static double part_of_linear_gain(const Candidate *candidate)
-{
-    return candidate_part_of_blame(candidate, GONE_IF_LINEAR, candidate->around.sites);
-}
-
-// A linear trace is unrolled too, which can take a third off code that has none of these costs. So
-// there must be little such code.
+// A linear trace is unrolled too, which can take a third off code that does not stall. So there
+// must be little such code.
 static bool dominates(const Candidate *candidate)
 {
-    return candidate->finding && candidate->finding->share >= candidate->around.share / 2;
+    return candidate->finding &&
+           candidate->finding->share >= share_without_misses(candidate, &candidate->around) / 2;
 }
 
 static bool is_dominant_conditional(const Candidate *candidate)
@@ -123,7 +118,7 @@ static bool is_dominant_conditional(const Candidate *candidate)
 
 static bool is_dominant_indirect(const Candidate *candidate)
 {
-    return is_indirect(candidate) && dominates(candidate);
+    return candidate->insn.indirect && dominates(candidate);
 }
 
 static bool is_dominant_return(const Candidate *candidate)
@@ -204,8 +199,6 @@ static const Remedy remedies[] = {
     { REMEDY_WORK_REMOVED, VARIANT_SAME, ~0u, is_line, METHOD_LINEAR, .partial = true },
     { REMEDY_DIRECT_CALLS, VARIANT_SAME, CALLING, leads_the_stub_calls, METHOD_DIRECT_CALLS,
       .partial = true, .real_fix = true },
-    { REMEDY_HUGE_PAGES, VARIANT_SAME, CAUSE_BIT(TLB_MISS), has_address, METHOD_HUGE_PAGES,
-      .partial = true, .real_fix = true },
     { REMEDY_LOAD_HITS, VARIANT_HIT, MISS_CAUSES, only_loads, .general = true, .whole_line = true,
       .partial = true },
     { REMEDY_STORE_HITS, VARIANT_HIT, MISS_CAUSES, stores, .general = true },
@@ -224,12 +217,12 @@ static const Remedy remedies[] = {
     { REMEDY_REMOVED, VARIANT_SKIP, EXECUTION, always, .general = true },
     { REMEDY_REMOVED, VARIANT_SINGLE, EXECUTION, .suits = is_microcoded },
     { REMEDY_FREE, VARIANT_SINGLE, EXECUTION, computes_in_a_cycle, .general = true },
-    { REMEDY_CHAIN_CUT, VARIANT_CUT, CAUSE_BIT(LATENCY), .suits = leads_its_chain },
+    // One cut frees a whole chain, and each further one would add to the patch's own work.
+    { REMEDY_CHAIN_CUT, VARIANT_CUT, CAUSE_BIT(LATENCY), leads_its_chain,
+      .extent = EXTENT_ONE_PER_LOOP },
     { REMEDY_NO_OVERLAP, VARIANT_COPY, EXECUTION, always, .partial = true },
     { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_conditional, METHOD_TRAIN,
       .general = true },
-    { REMEDY_JUMP_TRAINED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_indirect, METHOD_TRAIN,
-      .general = true, .partial = true },
     { REMEDY_BRANCH_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_dominant_conditional,
       METHOD_LINEAR, .partial = true },
     { REMEDY_JUMP_PREDICTED, VARIANT_SAME, CAUSE_BIT(BRANCH_MISS), is_dominant_indirect,
@@ -311,28 +304,21 @@ const ReferenceScope *remedy_reference(const Remedy *remedy, const Candidate *ca
     return remedy_is_by_landing(remedy, candidate) ? &candidate->landing : &candidate->around;
 }
 
-// A pruned trace is compared with copies that have just run on the same data. So the time that the
-// other lines in its scope wait for misses is on neither side, and is not saved.
-static double part_without_other_misses(const Candidate *candidate)
-{
-    const double *own = candidate->group->hotspot->causes;
-    double others = candidate_blame_around(candidate, MISS_CAUSES) - own[CAUSE_CACHE_MISS] -
-                    own[CAUSE_TLB_MISS];
-
-    return others > 0 ? MAX(1 - others / candidate->around.share, 0) : 1;
-}
-
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate)
 {
-    Scope *scope = remedy_is_by_landing(remedy, candidate) ? candidate->landing.sites : NULL;
+    const ReferenceScope *reference = remedy_reference(remedy, candidate);
 
-    if (remedy->method == METHOD_LINEAR && candidate->line)
-        return part_without_other_misses(candidate);
-    if (remedy->method < METHOD_TRAIN || candidate->group)
+    if (remedy->method < METHOD_TRAIN || reference->share <= 0)
         return 1;
-    return remedy->method == METHOD_LINEAR
-               ? part_of_linear_gain(candidate)
-               : candidate_part_of_blame(candidate, CAUSE_BIT(BRANCH_MISS), scope);
+    double timed = share_without_misses(candidate, reference) / reference->share;
+
+    if (candidate->group)
+        return timed;
+    if (remedy->method == METHOD_LINEAR)
+        return timed * candidate_part_of_blame(candidate, GONE_IF_LINEAR, reference->sites);
+    return timed *
+           candidate_part_of_blame(candidate, CAUSE_BIT(BRANCH_MISS),
+                                   reference == &candidate->landing ? reference->sites : NULL);
 }
 
 // Even a forwarded load waits for the value that is stored.

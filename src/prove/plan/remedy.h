@@ -5,7 +5,6 @@
 
 typedef enum {
     METHOD_PATCH,        // the variant of its `kind` is timed
-    METHOD_HUGE_PAGES,   // the memory that it accesses is put on huge pages
     METHOD_DIRECT_CALLS, // its binary's calls skip their stubs
     METHOD_TRAIN,  // the branch predictor is trained; this and the next advance a loaded snapshot
     METHOD_LINEAR, // the code is compared with its linear trace
@@ -32,7 +31,8 @@ bool remedy_is_for_misses(const Remedy *remedy);
 // The code whose time it is measured against.
 const ReferenceScope *remedy_reference(const Remedy *remedy, const Candidate *candidate);
 // Training and linear traces speed up other code too: whether only the time that lands just behind
-// the branch can be counted, and the part of the gain that is the candidate's.
+// the branch can be counted, and the part of the scope's gain that the run would see from the
+// candidate.
 bool remedy_is_by_landing(const Remedy *remedy, const Candidate *candidate);
 double remedy_own_part(const Remedy *remedy, const Candidate *candidate);
 // Whether it may leave much of the cost in place, by its nature or on copies that it cannot change.

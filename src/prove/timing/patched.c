@@ -222,7 +222,8 @@ static CrossoverResult as_added_time(CrossoverResult result)
 }
 
 // A slow instruction hides the patch's own work, and the variant lays it bare. Where the variant
-// gains little, something else sets the pace of both.
+// gains little, something else sets the pace of both. Misses hide none: the patch's instructions
+// take room in the window that overlaps them, and so slow the baseline too.
 static double hidden_gain(const Trial *trial, CrossoverResult result, uint64_t executions)
 {
     double patch_ns =
@@ -253,7 +254,7 @@ ExperimentProblem trial_patched(const Trial *trial, Reading *reading)
         warm = as_added_time(warm);
     problem = trial_read(trial, warm, ab.executions, reading);
     reading->cold_gain = evicts ? cold.gain : warm.gain;
-    if (trial->patch->kind != VARIANT_SINGLE)
+    if (trial->patch->kind != VARIANT_SINGLE && !ab.misses)
         reading->hidden_gain = hidden_gain(trial, warm, ab.executions);
     reading->too_tight =
         !ab.misses && warm.gain < SMALL_GAIN && warm.baseline_ns < TIGHT_NS * (double)ab.executions;

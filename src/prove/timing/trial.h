@@ -29,9 +29,6 @@ typedef struct {
 
 // Checks that the variant ends in the original's state, and times the two in turn.
 ExperimentProblem trial_patched(const Trial *trial, Reading *reading);
-// With a patch of VARIANT_SAME. Loads the snapshot again, with the mappings that the instructions
-// access on huge pages, and times the two replays in turn.
-ExperimentProblem trial_huge_pages(const Trial *trial, Reading *reading);
 // For a PLT stub, or a call to one. Loads the snapshot again, makes the scope's calls skip their
 // stubs, and times the two replays in turn. It makes its own patch.
 ExperimentProblem trial_direct_calls(const Trial *trial, Reading *reading);
