@@ -69,6 +69,11 @@ static void set_id_at(GHashTable *table, uint64_t runtime_addr, uint32_t id)
     g_hash_table_insert(table, GSIZE_TO_POINTER(runtime_addr), GUINT_TO_POINTER(id + 1));
 }
 
+uint32_t count_cache_current(const CountCache *cache, uint64_t runtime_addr)
+{
+    return id_at(cache->current, runtime_addr);
+}
+
 static const CountFragment *fragment_at(const CountCache *cache, uint64_t runtime_addr)
 {
     uint32_t number = id_at(cache->current, runtime_addr);
@@ -112,11 +117,13 @@ void count_cache_link(CountCache *cache, uint32_t exit)
 static void install(CountCache *cache, CodePages *pages, const CountFragment *fragment)
 {
     const CountCode *code = &cache->code;
-    const CodePage *page = code_pages_get(pages, fragment->runtime_addr);
-    StepNote note = { NO_ID, page && page->library };
 
-    while (cache->step_notes->len < code->steps->len)
-        g_array_append_val(cache->step_notes, note);
+    while (cache->step_notes->len < code->steps->len) {
+        const CodePage *page =
+            code_pages_get(pages, count_code_step(code, cache->step_notes->len)->runtime_addr);
+
+        g_array_append_vals(cache->step_notes, &(StepNote){ NO_ID, page && page->library }, 1);
+    }
     g_array_set_size(cache->exit_notes, code->exits->len);
     set_id_at(cache->current, fragment->runtime_addr, cache->fragments->len);
     g_array_append_val(cache->fragments, *fragment);
@@ -128,6 +135,7 @@ static void install(CountCache *cache, CodePages *pages, const CountFragment *fr
 typedef struct {
     CodePages *pages;
     uint32_t fragment;
+    bool known_only; // the process is running, so its mappings may be changing
 } CodeReader;
 
 static size_t read_code(void *context, uint64_t runtime_addr, uint8_t *bytes, size_t size,
@@ -135,6 +143,8 @@ static size_t read_code(void *context, uint64_t runtime_addr, uint8_t *bytes, si
 {
     const CodeReader *reader = context;
 
+    if (reader->known_only)
+        size = code_pages_known_bytes(reader->pages, runtime_addr, size);
     return code_pages_read(reader->pages, reader->fragment, runtime_addr, bytes, size, changeable);
 }
 
@@ -150,7 +160,7 @@ const CountFragment *count_cache_find(const CountCache *cache, FragmentRequest r
 
 FragmentResult count_cache_translate(CountCache *cache, CodePages *pages, FragmentRequest request)
 {
-    CodeReader reader = { pages, cache->fragments->len };
+    CodeReader reader = { pages, cache->fragments->len, request.path_length };
     CountFragment fragment;
 
     request.number = reader.fragment;
@@ -158,9 +168,15 @@ FragmentResult count_cache_translate(CountCache *cache, CodePages *pages, Fragme
     request.rewritten = request.runtime_addr == cache->stale_addr;
     FragmentResult result = count_fragment_translate(
         &cache->code, &(CountSource){ read_code, &reader }, request, &fragment);
-    if (result == FRAGMENT_DONE)
-        install(cache, pages, &fragment);
-    return result;
+    if (result != FRAGMENT_DONE)
+        return result;
+    fragment.first_form = request.number;
+    if (request.path_length) {
+        fragment.first_form = count_cache_current(cache, request.runtime_addr);
+        count_fragment_hide(&cache->code, fragment_at(cache, request.runtime_addr));
+    }
+    install(cache, pages, &fragment);
+    return FRAGMENT_DONE;
 }
 
 // Changeable code may not have been written yet.

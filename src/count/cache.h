@@ -41,6 +41,8 @@ CountCache *count_cache_new(Arena arena);
 CountCache *count_cache_copy(const CountCache *cache, Arena arena);
 void count_cache_free(CountCache *cache);
 
+// The number of the fragment that threads enter at the address, or NO_ID.
+uint32_t count_cache_current(const CountCache *cache, uint64_t runtime_addr);
 // NULL if the address has no translation, or none that is as findable as the request.
 const CountFragment *count_cache_find(const CountCache *cache, FragmentRequest request);
 // Adds a fragment. `pages` are those of the process that needs it.

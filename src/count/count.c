@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "count/harvest.h"
+#include "count/paths.h"
 #include "count/phase.h"
 #include "count/sharing.h"
 #include "count/signal.h"
@@ -255,9 +256,26 @@ static gboolean needs_release(G_GNUC_UNUSED gpointer tid, gpointer guest,
     return ((Guest *)guest)->space || ((Guest *)guest)->awaits == AWAIT_EXEC_RETURN;
 }
 
+static void review_paths(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer idle_ns)
+{
+    const Guest *guest = data;
+
+    if (guest->area && !guest->counter->releasing)
+        paths_review(guest->space, *(const uint64_t *)idle_ns);
+}
+
+// Returns how long it slept.
+static uint64_t await_change(CountSession *session)
+{
+    uint64_t start_ns = clock_now_ns();
+
+    launch_sleep(session->launch, DRAIN_INTERVAL_NS);
+    return clock_now_ns() - start_ns;
+}
+
 static void follow(CountSession *session)
 {
-    uint64_t next_drain_ns = 0;
+    uint64_t next_drain_ns = 0, idle_ns = 0;
 
     while (!session->counter.ended ||
            g_hash_table_find(session->counter.guests, needs_release, NULL)) {
@@ -268,11 +286,12 @@ static void follow(CountSession *session)
         if (tid > 0)
             on_change(session, tid, status, &usage);
         else if (tid == 0)
-            launch_sleep(session->launch, DRAIN_INTERVAL_NS);
+            idle_ns += await_change(session);
         else
             break;
         if (clock_now_ns() >= next_drain_ns) {
             counter_drain_faults(&session->counter);
+            g_hash_table_foreach(session->counter.guests, review_paths, &idle_ns);
             next_drain_ns = clock_now_ns() + DRAIN_INTERVAL_NS / 2;
         }
     }

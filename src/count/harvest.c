@@ -25,11 +25,19 @@ static void add_to_step(CountSpace *space, uint32_t step, Count count)
     profile_add_count(space->profile, count);
 }
 
+// For executions that go on to the fragment's next step.
+static Count passing(CountSpace *space, uint32_t step, uint64_t executions)
+{
+    bool branches = count_code_step(count_space_code(space), step)->branches;
+
+    return (Count){ .executions = executions, .taken = branches ? executions : 0 };
+}
+
 static void add_steps_before(CountSpace *space, uint32_t step, uint64_t executions)
 {
     for (uint32_t i = step - count_code_step(count_space_code(space), step)->position; i < step;
          i++)
-        add_to_step(space, i, (Count){ .executions = executions });
+        add_to_step(space, i, passing(space, i, executions));
 }
 
 void harvest_exit(CountSpace *space, uint32_t index, uint64_t executions)
@@ -81,7 +89,7 @@ static void add_gains(CountSpace *space, const CountFragment *fragment)
     uint64_t executions = 0;
 
     for (uint32_t step = last + 1; step-- > first;) {
-        uint64_t taken = 0;
+        uint64_t taken = passing(space, step, executions).taken;
 
         while (exit > fragment->first_exit && count_code_exit(code, exit - 1)->last_step == step) {
             uint64_t gain = take_gain(space, --exit);
@@ -154,12 +162,12 @@ static void restore_saved(const CountMark *mark, const CountSlots *slots,
         &regs->r12, &regs->r13, &regs->r14, &regs->r15,
     };
 
+    if (mark->saved & SAVED_SCRATCH) // first, since it may be one of the others, borrowed already
+        *by_number[mark->detail] = slots->scratch;
     if (mark->saved & SAVED_R11)
         regs->r11 = slots->r11;
     if (mark->saved & SAVED_RCX)
         regs->rcx = slots->rcx;
-    if (mark->saved & SAVED_SCRATCH)
-        *by_number[mark->detail] = slots->scratch;
 }
 
 // Returns where the program goes on.
@@ -187,7 +195,7 @@ static uint64_t settle(CountSpace *space, const CountMark *mark, uint64_t r11)
     }
     if (mark->kind == MARK_LEAVING)
         harvest_exit(space, mark->index, 1);
-    return exit->link_end ? exit->target : r11;
+    return exit->indirect ? r11 : exit->target;
 }
 
 void harvest_thread(CountSpace *space, const CountSlots *slots, struct user_regs_struct *regs)

@@ -165,6 +165,16 @@ const CodePage *code_pages_get(CodePages *pages, uint64_t runtime_addr)
     return pages->latest;
 }
 
+size_t code_pages_known_bytes(const CodePages *pages, uint64_t runtime_addr, size_t size)
+{
+    size_t known = 0;
+
+    while (known < size && g_hash_table_contains(
+                               pages->pages, GSIZE_TO_POINTER((runtime_addr + known) & PAGE_MASK)))
+        known += PAGE_SIZE - (runtime_addr + known) % PAGE_SIZE;
+    return MIN(known, size);
+}
+
 static void add_dependent(GArray *fragments, uint32_t fragment)
 {
     if (!fragments->len || g_array_index(fragments, uint32_t, fragments->len - 1) != fragment)

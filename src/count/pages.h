@@ -38,6 +38,8 @@ const CodePage *code_pages_get(CodePages *pages, uint64_t runtime_addr);
 // As CountSource's `read`. The fragment is added to each page that is read.
 size_t code_pages_read(CodePages *pages, uint32_t fragment, uint64_t runtime_addr, uint8_t *bytes,
                        size_t size, bool *changeable);
+// How many of the bytes lie in pages that have been read before.
+size_t code_pages_known_bytes(const CodePages *pages, uint64_t runtime_addr, size_t size);
 // Reads any memory of the process.
 bool code_pages_peek(const CodePages *pages, uint64_t runtime_addr, void *bytes, size_t size);
 

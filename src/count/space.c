@@ -50,6 +50,7 @@ CountSpace *count_space_new(CountSpace start, const CountSpace *parent, uint64_t
     space->phase = parent ? parent->phase : PHASE_LOADING;
     space->watched = parent ? parent->watched : 0;
     space->harvested = g_array_new(false, true, sizeof(uint64_t));
+    space->reviewed = g_array_new(false, true, sizeof(uint64_t));
     space->periodic_timers = g_hash_table_new(NULL, NULL);
     read_mappings(space, space->pid, 0);
     if (!map_memory(space, parent, generation, error))
@@ -66,6 +67,7 @@ void count_space_free(CountSpace *space)
     code_pages_free(space->pages);
     g_clear_error(&space->failure);
     g_array_unref(space->harvested);
+    g_array_unref(space->reviewed);
     g_hash_table_unref(space->periodic_timers);
     g_free(space);
 }

@@ -42,6 +42,23 @@ class Corners(CountCase):
             done, _ = self.check("signals", *flags)
             self.assertIn("right: 1", done.stdout)
 
+    def test_hot_paths_are_counted_exactly_when_their_guesses_fail(self):
+        for flags in [], ["-no-pie"]:
+            binary = self.compile_once("count_paths.c", *flags)
+            done, report = self.count(binary)
+            usual, redirected, detoured, value = map(int, done.stdout.split())
+            total = usual + redirected + detoured
+            rows, labels = self.own_instructions(report, binary), self.labels(binary)
+            expected = {"at_call": (total, total), "at_stub": (total, total),
+                        "at_test": (total, total - detoured),
+                        "after_call": (total - detoured, total - detoured),
+                        "add_two": (usual, 0), "add_two_again": (total - usual, 0)}
+
+            self.assertEqual(value, 14 * total + 10 * detoured)
+            for label, counts in expected.items():
+                row = rows[labels[label]]
+                self.assertEqual((row["executions"], row["taken_branches"]), counts, label)
+
     def test_handlers_see_the_original_address_and_can_skip_retry_or_leave(self):
         done, _ = self.check("faults")
         self.assertTrue(done.stdout.startswith("1 1\n1 1\n7\nleft at 0x8\n"), done.stdout)

@@ -98,6 +98,13 @@ bool count_code_is_full(const CountCode *code)
            code->exits->len > COUNT_MAX_EXITS;
 }
 
+bool count_code_is_roomy(const CountCode *code)
+{
+    return code->hot.size < code->hot.capacity / 2 && code->cold.size < code->cold.capacity / 2 &&
+           code->literals.size < code->literals.capacity / 2 &&
+           code->exits->len < COUNT_MAX_EXITS / 2;
+}
+
 void count_code_mark(CountCode *code, CountMark mark)
 {
     GArray *marks = code->hot_marks;

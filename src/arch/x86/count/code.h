@@ -1,8 +1,9 @@
 // The translated code of one address space, which counts what runs.
 //
 // A fragment is a run of instructions that goes on past conditional branches, to a jump, call,
-// return or system call. Each way out of it is an exit with a counter, so running a fragment costs
-// one increment, and an instruction has run as often as the exits from it onwards.
+// return or system call. One that follows a path goes on through branches of all kinds. Each way
+// out of it is an exit with a counter, so running a fragment costs one increment, and an
+// instruction has run as often as the exits from it onwards.
 //
 // Marks say, for every address in the translated code, what the program's own state is there. So a
 // thread can be taken out of the code at any instruction, with no single-stepping.
@@ -29,18 +30,20 @@ enum {
 typedef struct {
     uint64_t runtime_addr;
     uint8_t position; // in its fragment
+    bool branches;    // on its way to the next step
     uint8_t length;
     uint8_t bytes[INSN_MAX_BYTES];
 } CountStep;
 
 // Its index is that of its counter.
 typedef struct {
-    uint64_t target; // 0 for an indirect branch
+    uint64_t target; // unless it is indirect
     uint32_t last_step;
     uint32_t link_end;     // of the jump that leaves, unless the branch is indirect
     uint32_t stub_addr;    // where that jump goes until it is linked
     uint32_t syscall_addr; // where a thread goes on once unskid has seen its system call
     bool taken;            // the last step branched
+    bool indirect;
 } CountExit;
 
 typedef enum {
@@ -102,6 +105,8 @@ void count_code_clear(CountCode *code);
 void count_code_watch_syscall(CountCode *code, unsigned number);
 // Whether translating has run out of room. The last fragment is then unusable.
 bool count_code_is_full(const CountCode *code);
+// Whether over half of it is free, so that there is room for translations that are not needed.
+bool count_code_is_roomy(const CountCode *code);
 
 // Adds a mark at the end of the hot code.
 void count_code_mark(CountCode *code, CountMark mark);

@@ -7,12 +7,16 @@
 #include "arch/x86/count/code.h"
 #include "arch/x86/count/source.h"
 
+enum { FRAGMENT_MAX_STEPS = 200 };
+
 typedef struct {
     uint64_t runtime_addr;
     uint64_t return_addr; // if it ends in a call, else 0
     uint32_t code_addr;
     uint32_t lookup_end; // of the branch that admits indirect branches; 0 if they cannot find it
     uint32_t first_exit, exit_count;
+    uint32_t first_form; // the number of the fragment that a path replaced, or else its own
+    bool changeable;
 } CountFragment;
 
 typedef struct {
@@ -20,6 +24,9 @@ typedef struct {
     uint32_t number; // for CALL_STALE
     bool findable;   // by indirect branches
     bool rewritten;  // an earlier translation of the address has gone stale
+    // The addresses of the steps, if it is to follow the way that the program usually goes.
+    const uint64_t *path;
+    size_t path_length;
 } FragmentRequest;
 
 typedef enum {

@@ -22,13 +22,17 @@ static const ZydisDecodedOperand *relative_operand(const BlockInsn *insn)
     return NULL;
 }
 
-static bool uses_register(const BlockInsn *insn, ZydisRegister reg)
+bool relocate_uses_register(const BlockInsn *insn, ZydisRegister reg)
 {
     for (size_t i = 0; i < insn->decoded.operand_count; i++) {
         const ZydisDecodedOperand *operand = &insn->operands[i];
 
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
             block_whole_register(operand->reg.value) == reg)
+            return true;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            (block_whole_register(operand->mem.base) == reg ||
+             block_whole_register(operand->mem.index) == reg))
             return true;
     }
     return false;
@@ -58,7 +62,7 @@ ZydisRegister relocate_scratch(const BlockInsn *insn)
         selects_upper_base(&insn->decoded) ? ZYDIS_REGISTER_R8 : ZYDIS_REGISTER_RAX;
 
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
-        if (!uses_register(insn, first + numbers[i]))
+        if (!relocate_uses_register(insn, first + numbers[i]))
             return first + numbers[i];
     }
     return first;

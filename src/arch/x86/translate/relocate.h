@@ -25,6 +25,8 @@ bool relocate_straight(Slot spill, Emitter *emitter, const BlockInsn *insn);
 
 // The parts of those, for a translator that must know the state between them.
 
+// Whether it reads or writes any part of the 64-bit register, even implicitly.
+bool relocate_uses_register(const BlockInsn *insn, ZydisRegister reg);
 // Copies a BLOCK_PLAIN instruction. If its rip-relative operand is out of reach, emits nothing,
 // gives the operand's address and returns false.
 bool relocate_nearby(Emitter *emitter, const BlockInsn *insn, uint64_t *operand_addr);
