@@ -7,6 +7,9 @@
 #define GROWTH 0.42 // the power of the time that their number grows with
 #define WINDOWS_PER_E_FOLD 30
 #define NOVEL_HASTE 0.45
+// On 90 loops with rival costs, this gave as many right answers as 20 windows of full length.
+#define LONG_WINDOWS 4
+#define SHORT_WINDOW_DIVISOR 4
 #define ENOUGH_WINDOWS 20 // a one-second run has about as many, and its findings are stable
 // Scattered accesses make windows slow. On loops with rival costs, 12 such windows gave the same
 // first findings as 22.
@@ -21,7 +24,13 @@
 #define LIMITED_PAUSES_PER_S 2.5
 #define FREE_LIMITED_PAUSES 4
 
-bool schedule_has_enough(const Schedule *schedule)
+unsigned schedule_length_divisor(const Schedule *schedule)
+{
+    return schedule->effort < LONG_WINDOWS ? 1 : SHORT_WINDOW_DIVISOR;
+}
+
+// Whether new places now matter more than further looks at known ones.
+static bool has_enough(const Schedule *schedule)
 {
     return schedule->effort >= ENOUGH_WINDOWS ||
            (!schedule->keeps_pace && (double)schedule->paused_ns >= ENOUGH_PAUSE_NS);
@@ -50,7 +59,7 @@ static double allowed_pause_ns(const Schedule *schedule, double wall_ns)
 
 bool schedule_is_due(const Schedule *schedule, uint64_t wall_ns, bool novel)
 {
-    double familiar = schedule_has_enough(schedule) && !schedule->keeps_pace ? FAMILIAR_DELAY : 1;
+    double familiar = has_enough(schedule) && !schedule->keeps_pace ? FAMILIAR_DELAY : 1;
     double wait_ns = schedule->wait * interval_ns(schedule) * (novel ? NOVEL_HASTE : familiar);
 
     return (double)(schedule->cpu_ns - schedule->last_cpu_ns) >= wait_ns &&

@@ -17,8 +17,9 @@ typedef struct {
     bool keeps_pace;       // in familiar code too, as snapshots must be spread evenly
 } Schedule;
 
-// Whether there are enough windows that new places matter more than further looks at known ones.
-bool schedule_has_enough(const Schedule *schedule);
+// By how much the next window's steps and time are to be divided. Once there are some of full
+// length, more places matter more than longer stays.
+unsigned schedule_length_divisor(const Schedule *schedule);
 void schedule_add_cpu(Schedule *schedule, uint64_t cpu_ns);
 // `wall_ns` is since the recording began. `novel` says that no window has run the code yet.
 bool schedule_is_due(const Schedule *schedule, uint64_t wall_ns, bool novel);

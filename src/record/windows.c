@@ -90,15 +90,12 @@ bool windows_are_due(Windows *windows, const ThreadStop *thread_stop, uint64_t w
                            thread_stop && !*seen_at(windows, thread_stop->regs->rip));
 }
 
-// Once there are some of full length, more places matter more than longer stays.
 static WindowLimits next_limits(const Windows *windows)
 {
     WindowLimits limits = WINDOW_DEFAULT_LIMITS;
 
-    if (schedule_has_enough(&windows->schedule)) {
-        limits.steps /= 2;
-        limits.time_ns /= 2;
-    }
+    limits.steps /= schedule_length_divisor(&windows->schedule);
+    limits.time_ns /= schedule_length_divisor(&windows->schedule);
     return limits;
 }
 

@@ -79,6 +79,17 @@ static void test_slow_windows_are_fewer_but_still_all_along(void)
     g_assert_cmpuint(slow.in_second_half, >=, 2);
 }
 
+static void test_windows_are_shorter_after_a_few_whole_ones(void)
+{
+    Schedule schedule = { 0 };
+
+    for (int i = 0; i < 6; i++)
+        schedule_took(&schedule, NS_PER_MS, 0.5, 0.5);
+    g_assert_cmpuint(schedule_length_divisor(&schedule), ==, 1);
+    schedule_took(&schedule, NS_PER_MS, 1, 0.5);
+    g_assert_cmpuint(schedule_length_divisor(&schedule), ==, 4);
+}
+
 static void test_many_threads_are_not_paused_for_long(void)
 {
     g_assert_cmpfloat(run((Program){ 640, 64, 30 * NS_PER_MS, .effort = 1 }).paused_share, <, 0.2);
@@ -100,6 +111,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/schedule/any-length", test_a_run_of_any_length_gets_enough_windows_all_along);
+    g_test_add_func("/schedule/shorter", test_windows_are_shorter_after_a_few_whole_ones);
     g_test_add_func("/schedule/more", test_short_windows_and_new_code_bring_more);
     g_test_add_func("/schedule/familiar", test_familiar_code_gets_fewer_once_there_are_enough);
     g_test_add_func("/schedule/slow", test_slow_windows_are_fewer_but_still_all_along);
