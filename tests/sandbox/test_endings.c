@@ -63,19 +63,28 @@ static void test_a_system_call_is_the_last_step(void)
     g_assert_cmphex(subject_step_addr(subject, 1), ==, (uintptr_t)code + 5);
 }
 
-static void test_the_budget_of_bytes(void)
+static guint accesses_within_100_pages(uint64_t stride_pages)
 {
     void *big = map(BIG_BYTES, PROT_READ);
-    g_autoptr(Subject) subject = subject_new(CODE("1: mov al, [rdi]; add rdi, 0x3000; jmp 1b"));
+    g_autoptr(Subject) subject = subject_new(CODE("1: mov al, [rdi]; add rdi, rsi; jmp 1b"));
     WindowLimits limits = SUBJECT_LIMITS;
 
     limits.bytes = UINT64_C(100) * 4096;
-    subject->state.regs.rdi = (uintptr_t)big;
+    subject->state.regs.rdi = ((uintptr_t)big + 0xffff) & ~(uintptr_t)0xffff;
+    subject->state.regs.rsi = stride_pages * 4096;
     const WindowResult *window = subject_window(subject, limits);
 
     g_assert_cmpint(window->end, ==, WINDOW_BUDGET);
-    g_assert_cmpuint(window->trace->accesses->len, ==, 100); // a page for each, and no more
+    g_assert_cmpuint(window->copied_bytes, ==, limits.bytes);
     munmap(big, BIG_BYTES);
+    return window->trace->accesses->len;
+}
+
+// A scattered access gets its own page and no more. Those that lie close get the pages between too.
+static void test_the_budget_of_bytes(void)
+{
+    g_assert_cmpuint(accesses_within_100_pages(17), ==, 100);
+    g_assert_cmpuint(accesses_within_100_pages(4), ==, 100 / 4);
 }
 
 static void test_a_huge_rep_is_cut_short_but_logged(void)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define LEAST_CHUNK_BYTES (4 * STUB_PAGE_SIZE)
+#define BLOCK_BYTES (16 * STUB_PAGE_SIZE)
 #define MAX_CHUNK_BYTES (64 * STUB_PAGE_SIZE)
 #define FIRST_WARM_BYTES (UINT64_C(16) << 20)
 // The usual limit of a stack's size.
@@ -142,18 +142,29 @@ static Chunk without_saved_pages(const Mirror *mirror, Chunk chunk, uint64_t pag
     return unsaved;
 }
 
-// A fault costs as much as copying some twenty pages, but most pages around a random access are
-// wasted. So a chunk is a small aligned block, or as long as the copied run that it continues,
-// upwards or downwards.
+// The aligned block around the page if a part of it has a copy already, and else the page.
+static Chunk neighbourhood(const Mirror *mirror, uint64_t page_addr)
+{
+    uint64_t block_addr = page_addr & -BLOCK_BYTES;
+
+    if (run_bytes(mirror, block_addr, STUB_PAGE_SIZE, false, BLOCK_BYTES) == BLOCK_BYTES)
+        return (Chunk){ page_addr, page_addr + STUB_PAGE_SIZE };
+    return (Chunk){ block_addr, block_addr + BLOCK_BYTES };
+}
+
+// A fault costs as much as copying some twenty pages, but pages around a random access are wasted.
+// So a chunk fills its neighbourhood, or is as long as the copied run that it continues, upwards or
+// downwards.
 static Chunk choose_chunk(const Mirror *mirror, const MapsEntry *entry, uint64_t page_addr)
 {
     const uint64_t up = STUB_PAGE_SIZE, down = -STUB_PAGE_SIZE;
     uint64_t most = MIN(MAX_CHUNK_BYTES, mirror->limit_bytes - mirror->used_bytes);
-    uint64_t page_end = page_addr + STUB_PAGE_SIZE, block_addr = page_addr & -LEAST_CHUNK_BYTES;
+    uint64_t page_end = page_addr + STUB_PAGE_SIZE;
     uint64_t below = run_bytes(mirror, page_addr + down, down, true, most);
     uint64_t above = run_bytes(mirror, page_end, up, true, most);
-    uint64_t wanted_up = MAX(above > below ? 0 : below, block_addr + LEAST_CHUNK_BYTES - page_addr);
-    uint64_t wanted_down = MAX(above > below ? above : 0, page_end - block_addr);
+    Chunk near = neighbourhood(mirror, page_addr);
+    uint64_t wanted_up = MAX(above > below ? 0 : below, near.end - page_addr);
+    uint64_t wanted_down = MAX(above > below ? above : 0, page_end - near.start);
     uint64_t end = page_addr + run_bytes(mirror, page_addr, up, false,
                                          MIN(MIN(wanted_up, most), entry->end - page_addr));
 
