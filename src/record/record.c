@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "profile/command_line.h"
 #include "record/collector.h"
+#include "record/courtesy.h"
 #include "record/recount.h"
 #include "record/repeat.h"
 #include "record/supervisor.h"
@@ -168,6 +169,7 @@ static void flush(RecordSession *session)
 
 static void collect(RecordSession *session)
 {
+    bool courteous = courtesy_begin();
     const Run *run = &session->profile->run;
 
     for (; !session->ended; collect_round(session)) {
@@ -184,6 +186,8 @@ static void collect(RecordSession *session)
                             units_duration((double)run->wall_ns).text,
                             units_count(session->collector.samples).text);
     }
+    if (courteous)
+        courtesy_end();
 }
 
 static bool start_supervisor(RecordSession *session, GError **error)

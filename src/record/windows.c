@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "base/worker.h"
+#include "record/courtesy.h"
 #include "record/regions.h"
 #include "record/schedule.h"
 #include "record/window_job.h"
@@ -229,6 +230,7 @@ static void help(gpointer task, G_GNUC_UNUSED gpointer data)
 {
     Windows *windows = task;
 
+    courtesy_begin();
     if (windows->job) {
         read_window(windows, g_steal_pointer(&windows->job));
     } else {

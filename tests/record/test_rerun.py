@@ -27,6 +27,10 @@ class SecondRun(CountCase):
         self.assertRegex(self.record("sort -o out <(seq 1000)"), r"/dev/fd/\d+ is a pipe")
         self.assertEqual(len(self.lines("out")), 1000)
 
+    def test_every_run_has_the_scheduling_policy_of_the_caller(self):
+        self.record("sh -c 'cut -d\" \" -f41 /proc/self/stat >> policies'")
+        self.assertEqual(self.lines("policies"), [str(os.sched_getscheduler(0))] * 2)
+
     def test_another_output_is_written_once(self):
         self.assertRegex(self.record("sh -c 'echo x >&3' 3>log"),
                          r"descriptor 3 \(.*log\) was written to")
