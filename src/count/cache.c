@@ -207,6 +207,7 @@ void count_cache_retire(CountCache *cache, uint32_t number)
 
     cache->stale_addr = fragment->runtime_addr;
     count_fragment_hide(&cache->code, fragment);
+    count_fragment_close_gates(&cache->code, fragment);
     if (id_at(cache->current, fragment->runtime_addr) != number)
         return;
     g_hash_table_remove(cache->current, GSIZE_TO_POINTER(fragment->runtime_addr));

@@ -51,7 +51,7 @@ FragmentResult count_cache_translate(CountCache *cache, CodePages *pages, Fragme
 void count_cache_translate_ahead(CountCache *cache, CodePages *pages, uint32_t first);
 // Makes a direct exit go straight to its target, whenever that has a translation.
 void count_cache_link(CountCache *cache, uint32_t exit);
-// No thread will enter the fragment again. Those that are in it finish it.
+// No thread will enter the fragment again. Those that are in it leave at their next taken branch.
 void count_cache_retire(CountCache *cache, uint32_t number);
 
 bool count_cache_is_boundary(const CountCache *cache, uint64_t runtime_addr);

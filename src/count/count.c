@@ -256,14 +256,6 @@ static gboolean needs_release(G_GNUC_UNUSED gpointer tid, gpointer guest,
     return ((Guest *)guest)->space || ((Guest *)guest)->awaits == AWAIT_EXEC_RETURN;
 }
 
-static void review_paths(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer idle_ns)
-{
-    const Guest *guest = data;
-
-    if (guest->area && !guest->counter->releasing)
-        paths_review(guest->space, *(const uint64_t *)idle_ns);
-}
-
 // Returns how long it slept.
 static uint64_t await_change(CountSession *session)
 {
@@ -275,7 +267,8 @@ static uint64_t await_change(CountSession *session)
 
 static void follow(CountSession *session)
 {
-    uint64_t next_drain_ns = 0, idle_ns = 0;
+    PathReviews reviews = { 0 };
+    uint64_t next_drain_ns = 0;
 
     while (!session->counter.ended ||
            g_hash_table_find(session->counter.guests, needs_release, NULL)) {
@@ -286,12 +279,12 @@ static void follow(CountSession *session)
         if (tid > 0)
             on_change(session, tid, status, &usage);
         else if (tid == 0)
-            idle_ns += await_change(session);
+            reviews.idle_ns += await_change(session);
         else
             break;
         if (clock_now_ns() >= next_drain_ns) {
             counter_drain_faults(&session->counter);
-            g_hash_table_foreach(session->counter.guests, review_paths, &idle_ns);
+            paths_review(&reviews, &session->counter);
             next_drain_ns = clock_now_ns() + DRAIN_INTERVAL_NS / 2;
         }
     }

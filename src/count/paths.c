@@ -10,8 +10,8 @@
 #define LEAST_CHANCE 0.2
 // In idle time, so that there are no reviews while new code keeps unskid busy, as in a build.
 #define LEAST_INTERVAL_NS (40 * NS_PER_MS)
-// Threads that call for unskid wait during a review, so reviews get a small part of the time.
-#define INTERVAL_PER_REVIEW 30
+// Threads that call for unskid wait during a review, so the searches get a small part of the time.
+#define INTERVAL_PER_SEARCH 30
 
 typedef struct {
     uint32_t number;
@@ -155,13 +155,9 @@ static GArray *find_hot_fragments(CountSpace *space)
 }
 
 // A fragment that a new path runs through may no longer be entered. The next review will tell.
-// Until main() begins, new boundaries may yet be set in code that a path would have copied.
-void paths_review(CountSpace *space, uint64_t idle_ns)
+// Returns the time that the search took.
+static uint64_t review_space(CountSpace *space)
 {
-    if (!space->review_ns)
-        space->review_ns = idle_ns + LEAST_INTERVAL_NS;
-    if (idle_ns < space->review_ns || space->phase != PHASE_RUNNING)
-        return;
     uint64_t start_ns = clock_now_ns();
     g_autoptr(GArray) hot = find_hot_fragments(space);
     g_autofree bool *covered = g_new0(bool, space->reviewed->len);
@@ -171,5 +167,24 @@ void paths_review(CountSpace *space, uint64_t idle_ns)
         if (!covered[g_array_index(hot, HotFragment, i).number])
             translate_path(space, g_array_index(hot, HotFragment, i).number, covered);
     }
-    space->review_ns = idle_ns + MAX(LEAST_INTERVAL_NS, INTERVAL_PER_REVIEW * search_ns);
+    return search_ns;
+}
+
+// Until main() begins, new boundaries may yet be set in code that a path would have copied.
+void paths_review(PathReviews *reviews, const Counter *counter)
+{
+    if (counter->releasing ||
+        reviews->idle_ns < MAX(LEAST_INTERVAL_NS, INTERVAL_PER_SEARCH * reviews->search_ns))
+        return;
+    g_autoptr(GHashTable) spaces = g_hash_table_new(NULL, NULL);
+    GHashTableIter guests;
+    const Guest *guest;
+
+    *reviews = (PathReviews){ 0 };
+    g_hash_table_iter_init(&guests, counter->guests);
+    while (g_hash_table_iter_next(&guests, NULL, (gpointer *)&guest)) {
+        if (guest->area && guest->space->phase == PHASE_RUNNING &&
+            g_hash_table_add(spaces, guest->space))
+            reviews->search_ns += review_space(guest->space);
+    }
 }

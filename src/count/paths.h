@@ -5,8 +5,13 @@
 // runs straight through all of these, with one increment at its end.
 #pragma once
 
-#include "count/space.h"
+#include "count/guest.h"
 
-// Does nothing until a review is due. `idle_ns` is how long unskid has had nothing to do so far.
-// The space's threads may be running.
-void paths_review(CountSpace *space, uint64_t idle_ns);
+// Start with zeros.
+typedef struct {
+    uint64_t idle_ns;   // the caller adds the time that unskid has had nothing to do
+    uint64_t search_ns; // that the last review took to find the hot code
+} PathReviews;
+
+// Reviews every process, if that is due. Their threads may be running.
+void paths_review(PathReviews *reviews, const Counter *counter);

@@ -28,7 +28,6 @@ typedef struct {
     GError *failure;     // why it cannot be counted any further, or NULL
     GArray *harvested;   // uint64_t: the part of each exit's counter that is in the Profile
     GArray *reviewed;    // uint64_t: how often each fragment had run at the last review of paths
-    uint64_t review_ns;  // the idle time at which the next one is due
     Phase phase;
     uint64_t watched;            // a boundary of the cache
     GHashTable *periodic_timers; // for count/timers.h

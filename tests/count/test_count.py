@@ -100,6 +100,10 @@ class Corners(CountCase):
                 times[value] = times.get(value, 0) + row["executions"]
         self.assertEqual(times, {value: 6 + (1 <= value <= 5) for value in range(10)})
 
+    def test_a_thread_inside_a_hot_path_calls_the_code_that_replaced_its_callee(self):
+        done, _ = self.check("replace_in_flight")
+        self.assertEqual(done.stdout, "2\n")
+
     def test_generated_code_with_alignment_checks_on(self):
         self.assertEqual(self.check("alignment_check")[0].stdout, "42\n" * 16)
 

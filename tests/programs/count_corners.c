@@ -251,6 +251,51 @@ static void rewrite(void)
         printf("%d\n", ((int (*)(void))open)());
 }
 
+enum { LONG_READ_BYTES = 128 << 20 };
+static atomic_long read_bytes, promised = 1;
+static int (*generated)(void);
+
+// A read is one instruction, so a long one holds the thread just before the call.
+static void *call_generated(void *zeros)
+{
+    for (;;) {
+        long size = read_bytes;
+        void *from = zeros;
+
+        __asm__ volatile("rep lodsb" : "+S"(from), "+c"(size) : : "rax", "memory");
+        long least = promised;
+        long got;
+
+        __asm__ volatile("sub $128, %%rsp\n call *%1\n add $128, %%rsp"
+                         : "=a"(got)
+                         : "m"(generated));
+        if (got < least || least == 2)
+            return (void *)got;
+    }
+}
+
+static void replace_in_flight(void)
+{
+    const int private = MAP_PRIVATE | MAP_ANONYMOUS;
+    unsigned char *code = mmap(NULL, PAGE, PROT_READ, private, -1, 0);
+    pthread_t thread;
+    void *got;
+
+    run_generated(code, code, 1, 1);
+    generated = (int (*)(void))code;
+    pthread_create(&thread, NULL, call_generated,
+                   mmap(NULL, LONG_READ_BYTES, PROT_READ, private, -1, 0));
+    usleep(400000);
+    read_bytes = LONG_READ_BYTES;
+    usleep(10000);
+    mprotect(code, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC);
+    code[1] = 2;
+    mprotect(code, PAGE, PROT_READ | PROT_EXEC);
+    promised = 2;
+    pthread_join(thread, &got);
+    printf("%ld\n", (long)got);
+}
+
 static void patch_unseen(void)
 {
     extern char in_work[];
@@ -433,6 +478,7 @@ int main(int argc, char **argv)
         { "abrupt_exit", abrupt_exit },
         { "reload", reload },
         { "rewrite", rewrite },
+        { "replace_in_flight", replace_in_flight },
         { "patch_unseen", patch_unseen },
         { "wide", wide },
         { "undisturbed", undisturbed },

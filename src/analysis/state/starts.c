@@ -1,7 +1,7 @@
 #include "analysis/state/starts.h"
 
 enum {
-    ALL_STEPS = 600000, // about a tenth of the windows of a two-second run
+    ALL_STEPS = 600000, // about half of the windows of a three-second run
     LEAST_STEPS = 2112, // of one window: several reorder buffers
 };
 

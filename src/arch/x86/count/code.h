@@ -29,8 +29,9 @@ enum {
 // One instruction of a fragment. A fragment's steps are adjacent.
 typedef struct {
     uint64_t runtime_addr;
-    uint8_t position; // in its fragment
-    bool branches;    // on its way to the next step
+    uint32_t gate_end; // of the gate before it, if a path branches to it; else 0
+    uint8_t position;  // in its fragment
+    bool branches;     // on its way to the next step
     uint8_t length;
     uint8_t bytes[INSN_MAX_BYTES];
 } CountStep;

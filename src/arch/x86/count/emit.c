@@ -3,10 +3,12 @@
 #include <string.h>
 
 enum {
+    PREFIX_DS = 0x3e,
     PREFIX_GS = 0x65,
     REX = 0x40,
     REX_W = 0x48,
     OPCODE_ESCAPE = 0x0f,
+    OPCODE_LONG_NOP = 0x1f,
     OPCODE_PUSH_IMMEDIATE = 0x68,
     OPCODE_JCC_SHORT = 0x70,
     OPCODE_JCC_NEAR = 0x80,
@@ -29,6 +31,9 @@ enum {
 enum { MOD_MEMORY, MOD_DISP8, MOD_DISP32, MOD_REGISTER };
 enum { RCX = 1, R11 = 11, RM_SIB = 4, NO_INDEX = 4, NO_BASE = 5 };
 enum { FETCH_BYTES = 16 }; // no CPU fetches code in smaller pieces
+enum { GATE_BYTES = 7 };
+
+typedef uint32_t Unaligned __attribute__((aligned(1)));
 
 #define EMIT(emitter, ...) \
     emit_bytes(emitter, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
@@ -152,10 +157,16 @@ void count_emit_jump(Emitter *emitter, uint64_t target_addr)
     emit_u32(emitter, distance);
 }
 
+// The next bytes can then be changed with one store while they run.
+static void keep_together(Emitter *emitter, size_t size)
+{
+    while (!emitter->failed && emit_here(emitter) % FETCH_BYTES > FETCH_BYTES - size)
+        EMIT(emitter, OPCODE_NOP);
+}
+
 uint32_t count_emit_link(Emitter *emitter, uint64_t target_addr)
 {
-    while (!emitter->failed && emit_here(emitter) % FETCH_BYTES > FETCH_BYTES - COUNT_JUMP_BYTES)
-        EMIT(emitter, OPCODE_NOP);
+    keep_together(emitter, COUNT_JUMP_BYTES);
     count_emit_jump(emitter, target_addr);
     return (uint32_t)emit_here(emitter);
 }
@@ -165,9 +176,28 @@ static uint8_t *bytes_before(const Emitter *emitter, uint32_t end_addr, size_t s
     return emitter->bytes + (end_addr - emitter->runtime_addr - size);
 }
 
+// A long nop, whose unused displacement is that of the jump which it can become.
+uint32_t count_emit_gate(Emitter *emitter, uint64_t target_addr)
+{
+    keep_together(emitter, sizeof(Unaligned));
+    uint64_t distance = target_addr - emit_here(emitter) - GATE_BYTES;
+
+    EMIT(emitter, OPCODE_ESCAPE, OPCODE_LONG_NOP, modrm(MOD_DISP32, 0, 0));
+    emit_u32(emitter, distance);
+    return (uint32_t)emit_here(emitter);
+}
+
+// The prefixes only fill the room.
+void count_close_gate(Emitter *emitter, uint32_t end_addr)
+{
+    uint8_t *gate = bytes_before(emitter, end_addr, GATE_BYTES);
+
+    *(volatile Unaligned *)gate =
+        PREFIX_DS | PREFIX_DS << 8 | OPCODE_JUMP_NEAR << 16 | (uint32_t)gate[3] << 24;
+}
+
 void count_retarget(Emitter *emitter, uint32_t end_addr, uint64_t target_addr)
 {
-    typedef uint32_t Unaligned __attribute__((aligned(1)));
     volatile Unaligned *distance = (Unaligned *)bytes_before(emitter, end_addr, sizeof *distance);
 
     __atomic_thread_fence(__ATOMIC_RELEASE);

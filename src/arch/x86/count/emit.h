@@ -28,6 +28,10 @@ void count_emit_jump(Emitter *emitter, uint64_t target_addr);
 // A jump that count_retarget() may change while it runs. Returns the address of its end.
 uint32_t count_emit_link(Emitter *emitter, uint64_t target_addr);
 void count_retarget(Emitter *emitter, uint32_t end_addr, uint64_t target_addr);
+// Does nothing until count_close_gate() makes it a jump, which it may while it runs. Returns the
+// address of its end.
+uint32_t count_emit_gate(Emitter *emitter, uint64_t target_addr);
+void count_close_gate(Emitter *emitter, uint32_t end_addr);
 
 // Forward branches. Each returns the address of its end, for the count_land function of its size.
 // `condition` is the low four bits of a jcc's opcode.

@@ -339,7 +339,6 @@ static void emit_syscall(FragmentBuilder *builder, const BlockInsn *insn)
 
 static void emit_insn(FragmentBuilder *builder, const BlockInsn *insn)
 {
-    mark(builder, MARK_BEFORE, builder->step);
     give_back_for(builder, insn);
     switch (insn->kind) {
     case BLOCK_PLAIN:
@@ -375,18 +374,28 @@ static void emit_side_exit(FragmentBuilder *builder, SideExit side)
         emit_direct_exit(builder, side.exit);
 }
 
+// A thread may take a lock in a path, and then call code that another has replaced under that lock.
+static void emit_gate(FragmentBuilder *builder)
+{
+    count_code_step(builder->code, builder->step)->gate_end =
+        count_emit_gate(builder->hot, count_code_stub(builder->code, builder->state));
+}
+
 static void emit_body(FragmentBuilder *builder)
 {
     const BlockInsn *insns = builder->steps.insns, *last = &insns[builder->steps.count - 1];
 
     for (const BlockInsn *insn = insns; insn <= last; insn++) {
-        CountStep step = { insn->runtime_addr, (uint8_t)(insn - insns),
+        CountStep step = { insn->runtime_addr, .position = (uint8_t)(insn - insns),
                            .length = insn->decoded.length };
 
         builder->next_addr = insn < last ? insn[1].runtime_addr : 0;
         step.branches = is_passed_by_branching(builder, insn);
         memcpy(step.bytes, insn->bytes, step.length);
         builder->step = g_array_append_val(builder->code->steps, step)->len - 1;
+        mark(builder, MARK_BEFORE, builder->step);
+        if (insn > insns && count_code_step(builder->code, builder->step - 1)->branches)
+            emit_gate(builder);
         emit_insn(builder, insn);
     }
     if (last->kind == BLOCK_PLAIN || last->kind == BLOCK_CONDITIONAL)
@@ -443,6 +452,17 @@ void count_fragment_hide(CountCode *code, const CountFragment *fragment)
 {
     if (fragment->lookup_end)
         count_cancel_short(&code->hot, fragment->lookup_end);
+}
+
+void count_fragment_close_gates(CountCode *code, const CountFragment *fragment)
+{
+    uint32_t last =
+        count_code_exit(code, fragment->first_exit + fragment->exit_count - 1)->last_step;
+
+    for (uint32_t step = last - count_code_step(code, last)->position; step <= last; step++) {
+        if (count_code_step(code, step)->gate_end)
+            count_close_gate(&code->hot, count_code_step(code, step)->gate_end);
+    }
 }
 
 void count_exit_link(CountCode *code, uint32_t exit, uint32_t code_addr)

@@ -40,5 +40,7 @@ FragmentResult count_fragment_translate(CountCode *code, const CountSource *sour
                                         FragmentRequest request, CountFragment *fragment);
 // Stops indirect branches from finding it.
 void count_fragment_hide(CountCode *code, const CountFragment *fragment);
+// Makes threads that are in it call for unskid at their next taken branch.
+void count_fragment_close_gates(CountCode *code, const CountFragment *fragment);
 // Sends a direct exit to translated code, or back to its stub.
 void count_exit_link(CountCode *code, uint32_t exit, uint32_t code_addr);
