@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/compare.h"
 
-// Translating a path takes as long as some 20,000 runs of it save. Code that is entered this often
-// between two reviews usually gets there.
+// Between two reviews. A fifth of this made sqlite3 and python3 no faster.
 #define HOT_ENTRIES 1000
 // Code that fewer of a path's runs would reach is better shared than copied.
 #define LEAST_CHANCE 0.2

@@ -193,8 +193,24 @@ static bool is_outdone(const Agenda *agenda, const Series *series)
     return false;
 }
 
+static bool is_contradicted(const Agenda *agenda, const Series *series)
+{
+    for (guint i = 0; i < agenda->series->len; i++) {
+        const Series *other = agenda->series->pdata[i];
+
+        if (other->candidate == series->candidate && series_contradicts(other, series))
+            return true;
+    }
+    return false;
+}
+
 static void share_results(Agenda *agenda)
 {
+    for (guint i = 0; i < agenda->series->len; i++) {
+        Series *series = agenda->series->pdata[i];
+
+        series->contradicted = is_contradicted(agenda, series);
+    }
     for (guint i = 0; i < agenda->series->len; i++) {
         Series *series = agenda->series->pdata[i];
 

@@ -23,6 +23,8 @@
 #define PRECISE_PART 0.15
 #define PRECISE_SHARE 0.04
 #define WIDEST_PRECISE 0.08 // reading_widen() then makes it about 20 points
+// Training was seen to understate by a fifth, and never by anything like this factor.
+#define CONTRADICTION_FACTOR 3
 
 static unsigned readings_deserved(const Candidate *candidate)
 {
@@ -65,6 +67,14 @@ static Saving saving_of(const Series *series)
 
     return reading_extrapolate(series->readings, reference->share * part,
                                reference->share_error * part);
+}
+
+// A linear trace changes more than training does, so it may only improve on a gain that is there.
+bool series_contradicts(const Series *whole, const Series *partial)
+{
+    return whole->remedy->id == partial->remedy->id && !whole->partial && partial->partial &&
+           whole->readings->len && partial->readings->len &&
+           CONTRADICTION_FACTOR * saving_of(whole).high < saving_of(partial).low;
 }
 
 static VerdictFacts facts_of(const Series *series, Saving saving)
@@ -217,6 +227,8 @@ Experiment series_result(const Series *series)
 
     if (series->too_tight && series->too_tight >= series->readings->len) {
         result.problem = PROBLEM_TOO_TIGHT;
+    } else if (series->contradicted) {
+        result.problem = PROBLEM_NOISY;
     } else if (series->readings->len) {
         add_readings(series, &result);
     } else {

@@ -21,7 +21,8 @@ typedef struct {
     // The share of the run that was blamed on other instructions of its loop, beyond what they
     // save.
     double freed_share;
-    bool outdone; // another remedy surely saves more, so this one need not be precise
+    bool outdone;      // another remedy surely saves more, so this one need not be precise
+    bool contradicted; // by another series, so its gain has some other cause
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);
@@ -30,6 +31,8 @@ void series_free(Series *series);
 bool series_is_done(const Series *series);
 // Whether it leaves a loaded snapshot further on, so that it must come after those that do not.
 bool series_advances(const Series *series);
+// Whether the first shows that the gain of the second, for the same candidate, is not the remedy's.
+bool series_contradicts(const Series *whole, const Series *partial);
 // Takes a reading, if the snapshot spends time around the candidate.
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns);
 Experiment series_result(const Series *series);
