@@ -76,9 +76,9 @@ uint32_t count_cache_current(const CountCache *cache, uint64_t runtime_addr)
 
 static const CountFragment *fragment_at(const CountCache *cache, uint64_t runtime_addr)
 {
-    uint32_t number = id_at(cache->current, runtime_addr);
+    uint32_t number = count_cache_current(cache, runtime_addr);
 
-    return number == NO_ID ? NULL : &g_array_index(cache->fragments, CountFragment, number);
+    return number == NO_ID ? NULL : count_cache_fragment(cache, number);
 }
 
 // `code_addr` 0 sends them back to their stubs, and forgets them: each is noted again if it is
@@ -173,7 +173,7 @@ FragmentResult count_cache_translate(CountCache *cache, CodePages *pages, Fragme
     fragment.first_form = request.number;
     if (request.path_length) {
         fragment.first_form = count_cache_current(cache, request.runtime_addr);
-        count_fragment_hide(&cache->code, fragment_at(cache, request.runtime_addr));
+        count_fragment_hide(&cache->code, count_cache_fragment(cache, fragment.first_form));
     }
     install(cache, pages, &fragment);
     return FRAGMENT_DONE;
@@ -193,7 +193,7 @@ static void guess(CountCache *cache, CodePages *pages, uint64_t runtime_addr, bo
 void count_cache_translate_ahead(CountCache *cache, CodePages *pages, uint32_t first)
 {
     for (uint32_t i = first; i < MIN(cache->fragments->len, first + MAX_AHEAD); i++) {
-        CountFragment fragment = g_array_index(cache->fragments, CountFragment, i);
+        CountFragment fragment = *count_cache_fragment(cache, i);
         uint32_t last_exit = fragment.first_exit + fragment.exit_count - 1;
 
         guess(cache, pages, count_code_exit(&cache->code, last_exit)->target, false);
@@ -203,12 +203,12 @@ void count_cache_translate_ahead(CountCache *cache, CodePages *pages, uint32_t f
 
 void count_cache_retire(CountCache *cache, uint32_t number)
 {
-    const CountFragment *fragment = &g_array_index(cache->fragments, CountFragment, number);
+    const CountFragment *fragment = count_cache_fragment(cache, number);
 
     cache->stale_addr = fragment->runtime_addr;
     count_fragment_hide(&cache->code, fragment);
     count_fragment_close_gates(&cache->code, fragment);
-    if (id_at(cache->current, fragment->runtime_addr) != number)
+    if (count_cache_current(cache, fragment->runtime_addr) != number)
         return;
     g_hash_table_remove(cache->current, GSIZE_TO_POINTER(fragment->runtime_addr));
     link_arrivals(cache, fragment->runtime_addr, 0);
@@ -224,7 +224,7 @@ void count_cache_add_boundary(CountCache *cache, uint64_t runtime_addr)
     if (!g_hash_table_add(cache->boundaries, GSIZE_TO_POINTER(runtime_addr)))
         return;
     if (fragment_at(cache, runtime_addr))
-        count_cache_retire(cache, id_at(cache->current, runtime_addr));
+        count_cache_retire(cache, count_cache_current(cache, runtime_addr));
     link_arrivals(cache, runtime_addr, 0);
 }
 

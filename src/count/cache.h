@@ -57,3 +57,8 @@ void count_cache_retire(CountCache *cache, uint32_t number);
 bool count_cache_is_boundary(const CountCache *cache, uint64_t runtime_addr);
 void count_cache_add_boundary(CountCache *cache, uint64_t runtime_addr);
 void count_cache_remove_boundary(CountCache *cache, uint64_t runtime_addr);
+
+static inline const CountFragment *count_cache_fragment(const CountCache *cache, uint32_t number)
+{
+    return &g_array_index(cache->fragments, CountFragment, number);
+}

@@ -113,7 +113,7 @@ void harvest_fragment(CountSpace *space, const CountFragment *fragment)
 void harvest_all(CountSpace *space)
 {
     for (guint i = 0; i < space->cache->fragments->len; i++)
-        harvest_fragment(space, &g_array_index(space->cache->fragments, CountFragment, i));
+        harvest_fragment(space, count_cache_fragment(space->cache, i));
 }
 
 void harvest_native(CountSpace *space, uint64_t runtime_addr, uint64_t next_addr)

@@ -25,11 +25,6 @@ typedef struct {
     uint64_t return_addrs[FRAGMENT_MAX_STEPS]; // of the calls that have not returned
 } PathWalk;
 
-static const CountFragment *fragment_of(const CountSpace *space, uint32_t number)
-{
-    return &g_array_index(space->cache->fragments, CountFragment, number);
-}
-
 static uint64_t entries_of(const CountSpace *space, const CountFragment *fragment)
 {
     uint64_t entries = 0;
@@ -44,13 +39,18 @@ static const CountExit *likeliest_exit(const CountSpace *space, const CountFragm
                                        double *share)
 {
     uint32_t best = fragment->first_exit;
+    uint64_t most = 0, entries = 0;
 
-    for (uint32_t exit = best + 1; exit < fragment->first_exit + fragment->exit_count; exit++) {
-        if (count_memory_counter(space->memory, exit) > count_memory_counter(space->memory, best))
+    for (uint32_t exit = best; exit < fragment->first_exit + fragment->exit_count; exit++) {
+        uint64_t runs = count_memory_counter(space->memory, exit);
+
+        entries += runs;
+        if (runs > most) {
+            most = runs;
             best = exit;
+        }
     }
-    *share = (double)count_memory_counter(space->memory, best) /
-             (double)MAX(entries_of(space, fragment), 1);
+    *share = (double)most / (double)MAX(entries, 1);
     return count_code_exit(count_space_code(space), best);
 }
 
@@ -90,10 +90,10 @@ static uint32_t guide_at(const CountSpace *space, uint64_t runtime_addr)
 {
     uint32_t number = count_cache_current(space->cache, runtime_addr);
 
-    if (number == NO_ID || fragment_of(space, number)->changeable ||
+    if (number == NO_ID || count_cache_fragment(space->cache, number)->changeable ||
         count_cache_is_boundary(space->cache, runtime_addr))
         return NO_ID;
-    return fragment_of(space, number)->first_form;
+    return count_cache_fragment(space->cache, number)->first_form;
 }
 
 static void find_path(PathWalk *walk, uint32_t number)
@@ -102,7 +102,7 @@ static void find_path(PathWalk *walk, uint32_t number)
 
     for (double chance = 1, share; number != NO_ID && chance >= LEAST_CHANCE; chance *= share) {
         const CountExit *exit =
-            likeliest_exit(walk->space, fragment_of(walk->space, number), &share);
+            likeliest_exit(walk->space, count_cache_fragment(walk->space->cache, number), &share);
         uint32_t count = count_code_step(code, exit->last_step)->position + 1u;
 
         if (share <= 0 || walk->length + count > FRAGMENT_MAX_STEPS)
@@ -120,11 +120,12 @@ static void translate_path(CountSpace *space, uint32_t number, bool *covered)
     PathWalk walk = { space, .covered = covered };
 
     find_path(&walk, number);
-    count_cache_translate(space->cache, space->pages,
-                          (FragmentRequest){ .runtime_addr = walk.addrs[0],
-                                             .findable = fragment_of(space, number)->lookup_end,
-                                             .path = walk.addrs,
-                                             .path_length = walk.length });
+    count_cache_translate(
+        space->cache, space->pages,
+        (FragmentRequest){ .runtime_addr = walk.addrs[0],
+                           .findable = count_cache_fragment(space->cache, number)->lookup_end,
+                           .path = walk.addrs,
+                           .path_length = walk.length });
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -139,7 +140,7 @@ static GArray *find_hot_fragments(CountSpace *space)
 
     g_array_set_size(space->reviewed, space->cache->fragments->len);
     for (uint32_t number = 0; number < space->reviewed->len; number++) {
-        const CountFragment *fragment = fragment_of(space, number);
+        const CountFragment *fragment = count_cache_fragment(space->cache, number);
         uint64_t *reviewed = &g_array_index(space->reviewed, uint64_t, number);
         HotFragment one = { number, entries_of(space, fragment) - *reviewed };
 

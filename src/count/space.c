@@ -99,7 +99,7 @@ FragmentResult count_space_translate(CountSpace *space, pid_t tid, uint64_t runt
 
 void count_space_retire(CountSpace *space, uint32_t number)
 {
-    harvest_fragment(space, &g_array_index(space->cache->fragments, CountFragment, number));
+    harvest_fragment(space, count_cache_fragment(space->cache, number));
     count_cache_retire(space->cache, number);
 }
 

@@ -2,18 +2,42 @@
 #include "prove/series.h"
 #include "support/scene.h"
 
+typedef struct {
+    Scene *scene;
+    Routines *routines;
+    Loops *loops;
+    Candidate *candidate;
+} Suspect;
+
+// The first instruction of a loop that ends at `last`. All the samples land just after it.
+static Suspect suspect_in(const char *code, SiteId last)
+{
+    Suspect suspect = { .scene = scene_new(code) };
+
+    for (int i = 0; i < 200; i++)
+        scene_run(suspect.scene, 0, last, NULL);
+    scene_sample(suspect.scene, 1, SAMPLE_SKIDDED, 1000);
+    suspect.routines = routines_new(suspect.scene->profile);
+    suspect.loops = loops_find(suspect.scene->profile, suspect.routines);
+    suspect.candidate =
+        candidate_new(scene_report(suspect.scene, &(ReportOptions){ 0 }), suspect.loops, 0, NULL);
+    return suspect;
+}
+
+static void suspect_clear(Suspect *suspect)
+{
+    candidate_free(suspect->candidate);
+    loops_free(suspect->loops);
+    routines_free(suspect->routines);
+    scene_free(suspect->scene);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Suspect, suspect_clear)
+
 // The result of one reading with that gain, and so many snapshots that were too tight for one.
 static Experiment result_of(Remedy remedy, double gain, unsigned too_tight)
 {
-    g_autoptr(Scene) scene = scene_new("div rcx; add rax, rbx; jmp 0");
-
-    for (int i = 0; i < 200; i++)
-        scene_run(scene, 0, 2, NULL);
-    scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
-    g_autoptr(Routines) routines = routines_new(scene->profile);
-    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
-    g_autoptr(Candidate) candidate =
-        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), loops, 0, NULL);
+    g_auto(Suspect) suspect = suspect_in("div rcx; add rax, rbx; jmp 0", 2);
+    const Candidate *candidate = suspect.candidate;
     Series *series = series_new(candidate, &remedy);
 
     g_array_append_vals(series->readings, &(Reading){ gain, 0, gain, .scope = 1 }, 1);
@@ -57,15 +81,8 @@ static void test_a_tight_loop_outweighs_as_many_readings(void)
 
 static bool contradicts(double trained_gain, RemedyId linear_id)
 {
-    g_autoptr(Scene) scene = scene_new("div rcx; add rax, rbx; jmp 0");
-
-    for (int i = 0; i < 200; i++)
-        scene_run(scene, 0, 2, NULL);
-    scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
-    g_autoptr(Routines) routines = routines_new(scene->profile);
-    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
-    g_autoptr(Candidate) candidate =
-        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), loops, 0, NULL);
+    g_auto(Suspect) suspect = suspect_in("div rcx; add rax, rbx; jmp 0", 2);
+    const Candidate *candidate = suspect.candidate;
     Series *trained =
         series_new(candidate, &(Remedy){ REMEDY_BRANCH_PREDICTED, .method = METHOD_TRAIN });
     Series *linear =
@@ -118,16 +135,9 @@ static void test_a_repeated_stretch_does_not_save_the_misses_of_other_code(void)
 // Which of three multiplies change, as a bit for each. The first two are in one loop.
 static unsigned cut_multiplies(PatchExtent extent)
 {
-    g_autoptr(Scene) scene =
-        scene_new("imul rax, rbx; imul rax, rbx; imul rax, rbx; add rdx, rax; jmp 0");
-
-    for (int i = 0; i < 200; i++)
-        scene_run(scene, 0, 4, NULL);
-    scene_sample(scene, 1, SAMPLE_SKIDDED, 1000);
-    g_autoptr(Routines) routines = routines_new(scene->profile);
-    g_autoptr(Loops) loops = loops_find(scene->profile, routines);
-    g_autoptr(Candidate) candidate =
-        candidate_new(scene_report(scene, &(ReportOptions){ 0 }), loops, 0, NULL);
+    g_auto(Suspect) suspect =
+        suspect_in("imul rax, rbx; imul rax, rbx; imul rax, rbx; add rdx, rax; jmp 0", 4);
+    Candidate *candidate = suspect.candidate;
     g_autoptr(Patch) patch = patch_new(VARIANT_CUT);
     unsigned changed = 0;
 
@@ -135,7 +145,8 @@ static unsigned cut_multiplies(PatchExtent extent)
     g_array_append_vals(g_array_set_size(candidate->copies, 0), (SiteId[]){ 0, 1, 2 }, 3);
     g_assert_cmpint(candidate_patch(candidate, extent, 0, patch), ==, PATCH_ADDED);
     for (SiteId site = 0; site < 3; site++) {
-        const RangeInsn *insn = patch_insn_at(patch, profile_site(scene->profile, site)->elf_addr);
+        const RangeInsn *insn =
+            patch_insn_at(patch, profile_site(suspect.scene->profile, site)->elf_addr);
 
         changed |= insn && insn->changed ? 1u << site : 0;
     }
