@@ -23,7 +23,7 @@ typedef struct {
     size_t length, depth;
     uint64_t addrs[FRAGMENT_MAX_STEPS];
     uint64_t return_addrs[FRAGMENT_MAX_STEPS]; // of the calls that have not returned
-} PathWalk;
+} HotPath;
 
 static uint64_t entries_of(const CountSpace *space, const CountFragment *fragment)
 {
@@ -54,10 +54,10 @@ static const CountExit *likeliest_exit(const CountSpace *space, const CountFragm
     return count_code_exit(count_space_code(space), best);
 }
 
-static bool has_visited(const PathWalk *walk, uint64_t runtime_addr)
+static bool has_visited(const HotPath *path, uint64_t runtime_addr)
 {
-    for (size_t i = 0; i < walk->length; i++) {
-        if (walk->addrs[i] == runtime_addr)
+    for (size_t i = 0; i < path->length; i++) {
+        if (path->addrs[i] == runtime_addr)
             return true;
     }
     return false;
@@ -65,22 +65,22 @@ static bool has_visited(const PathWalk *walk, uint64_t runtime_addr)
 
 // Returns 0 if it is not known, or if the exit closes a loop. An indirect branch's target is a
 // guess, which the translation checks: that of a PLT stub is in its GOT slot.
-static uint64_t follow_exit(PathWalk *walk, const CountExit *exit)
+static uint64_t follow_exit(HotPath *path, const CountExit *exit)
 {
-    const CountStep *step = count_code_step(count_space_code(walk->space), exit->last_step);
+    const CountStep *step = count_code_step(count_space_code(path->space), exit->last_step);
     uint64_t end_addr = step->runtime_addr + step->length, next_addr = exit->target;
     Insn insn;
 
     if (exit->syscall_addr || !insn_decode(step->bytes, step->length, 64, &insn))
         return 0;
     if (insn.flow == FLOW_RETURN)
-        return walk->depth ? walk->return_addrs[--walk->depth] : 0;
+        return path->depth ? path->return_addrs[--path->depth] : 0;
     if (insn.flow == FLOW_CALL)
-        walk->return_addrs[walk->depth++] = end_addr;
+        path->return_addrs[path->depth++] = end_addr;
     if (exit->indirect && insn.has_memory && insn.memory.base == INSN_REG_PC)
-        code_pages_peek(walk->space->pages, end_addr + (uint64_t)insn.memory.displacement,
+        code_pages_peek(path->space->pages, end_addr + (uint64_t)insn.memory.displacement,
                         &next_addr, sizeof next_addr);
-    return insn.flow != FLOW_CALL && !exit->indirect && has_visited(walk, next_addr) ? 0
+    return insn.flow != FLOW_CALL && !exit->indirect && has_visited(path, next_addr) ? 0
                                                                                      : next_addr;
 }
 
@@ -96,36 +96,36 @@ static uint32_t guide_at(const CountSpace *space, uint64_t runtime_addr)
     return count_cache_fragment(space->cache, number)->first_form;
 }
 
-static void find_path(PathWalk *walk, uint32_t number)
+static void find_path(HotPath *path, uint32_t number)
 {
-    const CountCode *code = count_space_code(walk->space);
+    const CountCode *code = count_space_code(path->space);
 
     for (double chance = 1, share; number != NO_ID && chance >= LEAST_CHANCE; chance *= share) {
         const CountExit *exit =
-            likeliest_exit(walk->space, count_cache_fragment(walk->space->cache, number), &share);
+            likeliest_exit(path->space, count_cache_fragment(path->space->cache, number), &share);
         uint32_t count = count_code_step(code, exit->last_step)->position + 1u;
 
-        if (share <= 0 || walk->length + count > FRAGMENT_MAX_STEPS)
+        if (share <= 0 || path->length + count > FRAGMENT_MAX_STEPS)
             return;
         while (count--)
-            walk->addrs[walk->length++] =
+            path->addrs[path->length++] =
                 count_code_step(code, exit->last_step - count)->runtime_addr;
-        walk->covered[number] = true;
-        number = guide_at(walk->space, follow_exit(walk, exit));
+        path->covered[number] = true;
+        number = guide_at(path->space, follow_exit(path, exit));
     }
 }
 
 static void translate_path(CountSpace *space, uint32_t number, bool *covered)
 {
-    PathWalk walk = { space, .covered = covered };
+    HotPath path = { space, .covered = covered };
 
-    find_path(&walk, number);
+    find_path(&path, number);
     count_cache_translate(
         space->cache, space->pages,
-        (FragmentRequest){ .runtime_addr = walk.addrs[0],
+        (FragmentRequest){ .runtime_addr = path.addrs[0],
                            .findable = count_cache_fragment(space->cache, number)->lookup_end,
-                           .path = walk.addrs,
-                           .path_length = walk.length });
+                           .path = path.addrs,
+                           .path_length = path.length });
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -155,7 +155,7 @@ static GArray *find_hot_fragments(CountSpace *space)
 }
 
 // A fragment that a new path runs through may no longer be entered. The next review will tell.
-// Returns the time that the search took.
+// Returns the time that the path took.
 static uint64_t review_space(CountSpace *space)
 {
     uint64_t start_ns = clock_now_ns();
