@@ -8,6 +8,7 @@
 #define LEADING_HOTSPOTS 5
 // No experiment resolves less than this.
 #define LEAST_SHARE 0.005
+#define LARGE_FINDING_SHARE 0.1
 // Each takes a second or two. A smaller share is not worth that.
 #define MOST_NEXT_SUSPECTS 4
 #define LEAST_UNEXPLAINED_SHARE 0.05
@@ -91,7 +92,7 @@ static void add_hotspot(Agenda *agenda, const Hotspot *hotspot)
         add_finding(agenda, hotspot_main_finding(agenda->report, hotspot));
 }
 
-// The first finding may be a library's, spread over many small hotspots.
+// A large finding may be a library's, spread over many small hotspots, or the second on its line.
 static void add_leading(Agenda *agenda)
 {
     const Report *report = agenda->report;
@@ -100,8 +101,12 @@ static void add_leading(Agenda *agenda)
         if (((const Hotspot *)report->hotspots->pdata[i])->share >= LEAST_SHARE)
             add_hotspot(agenda, report->hotspots->pdata[i]);
     }
-    if (report->findings->len)
-        add_finding(agenda, report->findings->pdata[0]);
+    for (guint i = 0; i < report->findings->len; i++) {
+        const Finding *finding = report->findings->pdata[i];
+
+        if (!i || finding->share >= LARGE_FINDING_SHARE)
+            add_finding(agenda, finding);
+    }
 }
 
 Agenda *agenda_new(Profile *profile, const Report *report, bool leading, char **locations)
@@ -165,20 +170,6 @@ static SavingVerdict verdict_on(const Agenda *agenda, const Candidate *candidate
     return verdict;
 }
 
-static double freed_around(const Agenda *agenda, const Candidate *candidate)
-{
-    double freed = 0, saved = 0;
-
-    for (guint i = 0; i < agenda->candidates->len; i++) {
-        const Candidate *other = agenda->candidates->pdata[i];
-
-        if (other != candidate && !other->group && candidate_surrounds(candidate, other->site) &&
-            verdict_on(agenda, other, &saved) != SAVING_UNKNOWN)
-            freed += MAX(candidate_blame(other) - saved, 0);
-    }
-    return freed;
-}
-
 static bool is_outdone(const Agenda *agenda, const Series *series)
 {
     Experiment own = series_result(series);
@@ -193,48 +184,32 @@ static bool is_outdone(const Agenda *agenda, const Series *series)
     return false;
 }
 
-static bool is_contradicted(const Agenda *agenda, const Series *series)
+// A saving can be worth having, and yet explain little of a large blame.
+static bool falls_short(const Agenda *agenda, const Candidate *candidate)
 {
-    for (guint i = 0; i < agenda->series->len; i++) {
-        const Series *other = agenda->series->pdata[i];
+    double saved = 0;
+    SavingVerdict verdict = verdict_on(agenda, candidate, &saved);
 
-        if (other->candidate == series->candidate && series_contradicts(other, series))
-            return true;
-    }
-    return false;
-}
-
-static void share_results(Agenda *agenda)
-{
-    for (guint i = 0; i < agenda->series->len; i++) {
-        Series *series = agenda->series->pdata[i];
-
-        series->contradicted = is_contradicted(agenda, series);
-    }
-    for (guint i = 0; i < agenda->series->len; i++) {
-        Series *series = agenda->series->pdata[i];
-
-        series->freed_share = freed_around(agenda, series->candidate);
-        series->outdone = is_outdone(agenda, series);
-    }
+    return verdict == SAVING_ACQUITTED ||
+           (verdict == SAVING_CONFIRMED && saved < VERDICT_FAIR_PART * candidate_blame(candidate));
 }
 
 // Whether the time that it seemed to hold still lacks a culprit: all of its loop has been heard,
 // and nothing there saves more than it was blamed for.
-static bool leaves_time_unexplained(const Agenda *agenda, const Candidate *acquitted)
+static bool leaves_time_unexplained(const Agenda *agenda, const Candidate *cleared)
 {
     for (guint i = 0; i < agenda->series->len; i++) {
         const Series *series = agenda->series->pdata[i];
         Experiment result = series_result(series);
 
-        if (series->candidate->group || !candidate_surrounds(acquitted, series->candidate->site))
+        if (series->candidate->group || !candidate_surrounds(cleared, series->candidate->site))
             continue;
         if (!series_is_done(series) ||
             (!result.problem &&
              result.low > candidate_blame(series->candidate) + LEAST_UNEXPLAINED_SHARE))
             return false;
     }
-    return acquitted->is_next_suspect || candidate_blame(acquitted) >= LEAST_UNEXPLAINED_SHARE;
+    return cleared->is_next_suspect || candidate_blame(cleared) >= LEAST_UNEXPLAINED_SHARE;
 }
 
 static bool can_be_slow(const Agenda *agenda, SiteId site)
@@ -247,7 +222,7 @@ static bool can_be_slow(const Agenda *agenda, SiteId site)
 }
 
 // Only code that the samples or the traces show to run can be the one.
-static SiteId next_suspect(const Agenda *agenda, const Candidate *acquitted)
+static SiteId next_suspect(const Agenda *agenda, const Candidate *cleared)
 {
     const GArray *instructions = agenda->report->instructions;
     SiteId best = NO_ID;
@@ -255,7 +230,7 @@ static SiteId next_suspect(const Agenda *agenda, const Candidate *acquitted)
 
     for (guint i = 0; i < instructions->len; i++) {
         SiteId site = g_array_index(instructions, Blamed, i).site;
-        double score = candidate_surrounds(acquitted, site) && can_be_slow(agenda, site)
+        double score = candidate_surrounds(cleared, site) && can_be_slow(agenda, site)
                            ? location_suspicion(agenda->report, site)
                            : 0;
 
@@ -268,11 +243,11 @@ static SiteId next_suspect(const Agenda *agenda, const Candidate *acquitted)
 }
 
 // Those that no remedy suits are passed over.
-static void follow_up(Agenda *agenda, const Candidate *acquitted)
+static void follow_up(Agenda *agenda, const Candidate *cleared)
 {
-    g_hash_table_add(agenda->followed, (void *)acquitted);
+    g_hash_table_add(agenda->followed, (void *)cleared);
     for (int tries = 0; tries < MOST_NEXT_SUSPECTS; tries++) {
-        SiteId site = next_suspect(agenda, acquitted);
+        SiteId site = next_suspect(agenda, cleared);
 
         if (site == NO_ID)
             return;
@@ -286,7 +261,11 @@ static void follow_up(Agenda *agenda, const Candidate *acquitted)
 
 void agenda_review(Agenda *agenda)
 {
-    share_results(agenda);
+    for (guint i = 0; i < agenda->series->len; i++) {
+        Series *series = agenda->series->pdata[i];
+
+        series->outdone = is_outdone(agenda, series);
+    }
     for (guint i = 0;
          i < agenda->candidates->len && g_hash_table_size(agenda->followed) < MOST_NEXT_SUSPECTS;
          i++) {
@@ -294,8 +273,7 @@ void agenda_review(Agenda *agenda)
 
         if (!candidate->location && !candidate->group &&
             !g_hash_table_contains(agenda->followed, candidate) &&
-            leaves_time_unexplained(agenda, candidate) &&
-            verdict_on(agenda, candidate, NULL) == SAVING_ACQUITTED)
+            leaves_time_unexplained(agenda, candidate) && falls_short(agenda, candidate))
             follow_up(agenda, candidate);
     }
 }

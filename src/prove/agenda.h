@@ -1,5 +1,5 @@
 // Which instructions are tested, and with which remedies. It grows as results come in: where the
-// blamed instruction turns out to be innocent, the next suspect in its loop is added.
+// blamed instruction saves far less than its blame, the next suspect in its loop is added.
 #pragma once
 
 #include "prove/series.h"

@@ -23,8 +23,6 @@
 #define PRECISE_PART 0.15
 #define PRECISE_SHARE 0.04
 #define WIDEST_PRECISE 0.08 // reading_widen() then makes it about 20 points
-// Training was seen to understate by a fifth, and never by anything like this factor.
-#define CONTRADICTION_FACTOR 3
 
 static unsigned readings_deserved(const Candidate *candidate)
 {
@@ -45,6 +43,7 @@ Series *series_new(const Candidate *candidate, const Remedy *remedy)
     series->most_readings = readings_deserved(candidate);
     series->by_landing = remedy_is_by_landing(remedy, candidate);
     series->reference = remedy_reference(remedy, candidate);
+    series->own_part = remedy_own_part(remedy, candidate);
     series->partial = remedy_is_partial(remedy, candidate);
     return series;
 }
@@ -62,37 +61,21 @@ bool series_advances(const Series *series)
 
 static Saving saving_of(const Series *series)
 {
-    const ReferenceScope *reference = series->reference;
-    double part = remedy_own_part(series->remedy, series->candidate);
-
-    return reading_extrapolate(series->readings, reference->share * part,
-                               reference->share_error * part);
-}
-
-// A linear trace changes more than training does, so it may only improve on a gain that is there.
-bool series_contradicts(const Series *whole, const Series *partial)
-{
-    return whole->remedy->id == partial->remedy->id && !whole->partial && partial->partial &&
-           whole->readings->len && partial->readings->len &&
-           CONTRADICTION_FACTOR * saving_of(whole).high < saving_of(partial).low;
+    return reading_extrapolate(series->readings, series->reference->share * series->own_part,
+                               series->reference->share_error * series->own_part);
 }
 
 static VerdictFacts facts_of(const Series *series, Saving saving)
 {
     const Candidate *candidate = series->candidate;
-    const Remedy *remedy = series->remedy;
 
     return (VerdictFacts){
         .low = saving.low,
         .high = saving.high,
         .blame = candidate_blame(candidate),
         .bar = verdict_bar(candidate->report, candidate->finding, candidate->site),
-        .miss_blame = remedy_is_for_misses(remedy)
-                          ? candidate_blame_in(candidate, remedy->causes, candidate->around.sites) +
-                                series->freed_share / 2
-                          : 1,
         .partial = series->partial,
-        .real_fix = remedy->real_fix,
+        .real_fix = series->remedy->real_fix,
     };
 }
 
@@ -227,8 +210,6 @@ Experiment series_result(const Series *series)
 
     if (series->too_tight && series->too_tight >= series->readings->len) {
         result.problem = PROBLEM_TOO_TIGHT;
-    } else if (series->contradicted) {
-        result.problem = PROBLEM_NOISY;
     } else if (series->readings->len) {
         add_readings(series, &result);
     } else {

@@ -8,6 +8,7 @@ typedef struct {
     const Candidate *candidate;
     const Remedy *remedy;
     const ReferenceScope *reference;
+    double own_part;           // of the gain in that scope
     bool by_landing;           // as for trial_training()
     bool partial;              // so a small gain proves nothing
     GArray *readings;          // Reading
@@ -18,11 +19,7 @@ typedef struct {
     unsigned most_readings, tries, failures;
     bool diverged;
     unsigned too_tight; // snapshots that gave PROBLEM_TOO_TIGHT
-    // The share of the run that was blamed on other instructions of its loop, beyond what they
-    // save.
-    double freed_share;
-    bool outdone;      // another remedy surely saves more, so this one need not be precise
-    bool contradicted; // by another series, so its gain has some other cause
+    bool outdone;       // another remedy surely saves more, so this one need not be precise
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);
@@ -31,8 +28,6 @@ void series_free(Series *series);
 bool series_is_done(const Series *series);
 // Whether it leaves a loaded snapshot further on, so that it must come after those that do not.
 bool series_advances(const Series *series);
-// Whether the first shows that the gain of the second, for the same candidate, is not the remedy's.
-bool series_contradicts(const Series *whole, const Series *partial);
 // Takes a reading, if the snapshot spends time around the candidate.
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns);
 Experiment series_result(const Series *series);

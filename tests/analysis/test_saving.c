@@ -157,6 +157,22 @@ static void test_confirmed_findings_come_in_the_order_of_their_savings(void)
     assert_shares_add_up(report);
 }
 
+// The multiply saves more than the divide, and so goes before it. But the divide's large share is
+// no reason to put it before the untested load as well.
+static void test_a_small_saving_does_not_inherit_a_large_place(void)
+{
+    const Experiment tried[] = { { DIVIDE, .remedy = REMEDY_CHEAP, .low = 0.04, .high = 0.06 },
+                                 { MULTIPLY, .remedy = REMEDY_CHEAP, .low = 0.08, .high = 0.1 } };
+    g_autoptr(Scene) scene = loop_with(tried, G_N_ELEMENTS(tried));
+
+    scene_sample(scene, OUTSIDE, SAMPLE_FAULT, 500);
+    const GPtrArray *findings = scene_report(scene, &(ReportOptions){ 0 })->findings;
+
+    g_assert_cmpuint(finding_culprit(findings->pdata[0]), ==, OUTSIDE);
+    g_assert_cmpuint(finding_culprit(findings->pdata[1]), ==, MULTIPLY);
+    g_assert_cmpuint(finding_culprit(findings->pdata[2]), ==, DIVIDE);
+}
+
 static void test_blame_decides_between_ranges_that_overlap(void)
 {
     const Experiment tried[] = { { DIVIDE, .remedy = REMEDY_CHEAP, .low = 0.1, .high = 0.3 },
@@ -210,5 +226,6 @@ int main(int argc, char **argv)
     g_test_add_func("/saving/a-tight-loop-leaves-any-saving-possible",
                     test_a_tight_loop_leaves_any_saving_possible);
     g_test_add_func("/saving/overlapping-ranges", test_blame_decides_between_ranges_that_overlap);
+    g_test_add_func("/saving/inherited-place", test_a_small_saving_does_not_inherit_a_large_place);
     return g_test_run();
 }

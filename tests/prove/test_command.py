@@ -131,6 +131,8 @@ class Prove(RecorderCase):
                          {"walk_here", "walk_there"})
         self.assertIn("this load served from cache",
                       [each["variant"] for each in first["experiments"]])
+        for finding in report["findings"]:
+            self.assertTrue(finding["experiments"] or finding["share"] < 0.1, finding)
         self.assertRegex(report["hotspots"][0]["verdict"], "other misses in its loop|too noisy")
 
     def test_a_small_branch_gets_no_credit_for_a_large_one_beside_it(self):

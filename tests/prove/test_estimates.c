@@ -122,16 +122,25 @@ static Reading reading_of_stretch(StretchTiming timing, double scope)
 // The program takes 100 and its linear trace 40; the patch adds 10 to each.
 static void test_a_patch_is_no_part_of_the_time_that_a_linear_trace_saves(void)
 {
-    Reading reading = reading_of_stretch((StretchTiming){ 110, 50, 40, 40, 0 }, 1);
+    Reading reading = reading_of_stretch((StretchTiming){ 110, 50, 40, 40, 0, 0 }, 1);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.6, 1e-9);
     g_assert_cmpfloat_with_epsilon(reading.scope, 1, 1e-9);
 }
 
+// The program takes 100. Its linear trace takes 30, and has been spared up to 10.
+static void test_predicted_code_may_be_slower_than_its_linear_trace(void)
+{
+    Reading reading = reading_of_stretch((StretchTiming){ 100, 30, 30, 30, 0, 10 }, 1);
+
+    g_assert_cmpfloat_with_epsilon(reading.gain, 0.6, 1e-9);
+    g_assert_cmpfloat_with_epsilon(reading.hidden_gain, 0.1, 1e-9);
+}
+
 // The linear trace saves 60, but the scope held only 30 and still holds 10.
 static void test_what_a_linear_trace_saves_outside_the_scope_is_not_counted(void)
 {
-    Reading reading = reading_of_stretch((StretchTiming){ 100, 40, 40, 10, 0 }, 0.3);
+    Reading reading = reading_of_stretch((StretchTiming){ 100, 40, 40, 10, 0, 0 }, 0.3);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.2, 1e-9);
     g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);
@@ -147,14 +156,14 @@ static Reading reading_of_pruned(StretchTiming timing, double work_part)
 // Pruning saves 10 of the trace's 40, and the line has half of the 60 in stalls.
 static void test_a_line_saves_its_work_and_its_part_of_the_stalls(void)
 {
-    Reading reading = reading_of_pruned((StretchTiming){ 100, 40, 40, 40, 30 }, 0.5);
+    Reading reading = reading_of_pruned((StretchTiming){ 100, 40, 40, 40, 30, 0 }, 0.5);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.4, 1e-9);
 }
 
 static void test_a_trace_that_is_slower_than_its_loop_gives_only_a_ratio(void)
 {
-    Reading reading = reading_of_pruned((StretchTiming){ 100, 200, 200, 200, 150 }, 0.5);
+    Reading reading = reading_of_pruned((StretchTiming){ 100, 200, 200, 200, 150, 0 }, 0.5);
 
     g_assert_cmpfloat_with_epsilon(reading.gain, 0.25, 1e-9);
 }
@@ -214,5 +223,7 @@ int main(int argc, char **argv)
     g_test_add_func("/estimate/hidden-gain", test_what_the_patch_may_hide_raises_the_upper_end);
     g_test_add_func("/estimate/cache-state",
                     test_the_overlap_of_a_replays_halves_shows_where_its_lines_were);
+    g_test_add_func("/estimate/a-linear-trace-flatters",
+                    test_predicted_code_may_be_slower_than_its_linear_trace);
     return g_test_run();
 }

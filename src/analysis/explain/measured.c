@@ -8,6 +8,8 @@
 
 // No experiment resolves less than this.
 #define LEAST_MOVED 0.005
+// A fix of a rightly blamed instruction nearly always saves over half of its share.
+#define MOST_WEIGHT_FOR_SAVING 2
 
 // What a gain shows the cause to be, for the remedies that are tried whatever the cause seemed.
 static const Cause cause_shown[REMEDY_COUNT] = {
@@ -196,8 +198,9 @@ static int largest_first(const void *a, const void *b)
 }
 
 // A saving is nearly always less than a share, so the two are not compared. The confirmed findings
-// keep their places among the untested ones, and take them in the order of their savings. An
-// acquitted one counts for no more than the saving that was ruled out.
+// keep their places among the untested ones, and take them in the order of their savings, but
+// none inherits a place far above what it saves. An acquitted one counts for no more than the
+// saving that was ruled out.
 static void set_ranks(Report *report, const GArray *confirmed)
 {
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(double));
@@ -211,9 +214,12 @@ static void set_ranks(Report *report, const GArray *confirmed)
             g_array_append_vals(places, &(double){ MAX(finding->share, finding->saving->low) }, 1);
     }
     g_array_sort(places, largest_first);
-    for (guint i = 0; i < confirmed->len; i++)
-        finding_at(report, g_array_index(confirmed, guint, i))->weight =
-            g_array_index(places, double, i);
+    for (guint i = 0; i < confirmed->len; i++) {
+        Finding *finding = finding_at(report, g_array_index(confirmed, guint, i));
+
+        finding->weight =
+            MIN(g_array_index(places, double, i), MOST_WEIGHT_FOR_SAVING * saved_by(finding));
+    }
 }
 
 static int by_weight(const void *a, const void *b)

@@ -1,21 +1,15 @@
 #include "analysis/explain/verdict.h"
 
-// An instruction is acquitted if the most that any variant saves is under this part of the time
-// that it seemed to hold, within these bounds. The first is what experiments can resolve, and a
-// saving of the second is worth having however much more was expected.
-#define FAIR_PART (1.0 / 3)
+// The bar for acquitting is the fair part, within these bounds. The first is what experiments can
+// resolve, and a saving of the second is worth having however much more was expected.
 #define LEAST_BAR 0.005
 #define HIGHEST_BAR 0.05
 // A range that starts near 0 and is wider than this, and than the blame, says nothing.
 #define VAGUE_SHARE 0.05
-// A replay's pages lie elsewhere in physical memory, so they can conflict where the run's did not.
-#define MOST_MISS_FACTOR 2
-#define MISS_SLACK 0.02
 
 Verdict verdict_of(VerdictFacts facts)
 {
-    double middle = (facts.low + facts.high) / 2, fair = FAIR_PART * facts.blame;
-    bool extra_misses = facts.low > 0 && middle > MOST_MISS_FACTOR * facts.miss_blame + MISS_SLACK;
+    double middle = (facts.low + facts.high) / 2, fair = VERDICT_FAIR_PART * facts.blame;
     bool vague =
         facts.low < facts.high / 4 && facts.high - facts.low > MAX(facts.blame, VAGUE_SHARE);
     bool under_bar = facts.high < facts.bar, stand_in = facts.partial && !facts.real_fix;
@@ -25,7 +19,6 @@ Verdict verdict_of(VerdictFacts facts)
         bool applies;
         Verdict verdict;
     } table[] = {
-        { extra_misses, { PROBLEM_EXTRA_MISSES, false, idle } },
         { vague, { PROBLEM_NOISY, false, idle } },
         { facts.partial && under_bar, { PROBLEM_PARTIAL, true, idle } },
         { stand_in && middle <= fair, { PROBLEM_PARTIAL, true, idle } },
@@ -44,7 +37,7 @@ double verdict_bar(const Report *report, const Finding *finding, SiteId site)
     const Blamed *blamed = report_blamed(report, site);
     double held = MAX(finding ? finding->share : 0, blamed ? blamed->raw_share : 0);
 
-    return CLAMP(FAIR_PART * held, LEAST_BAR, HIGHEST_BAR);
+    return CLAMP(VERDICT_FAIR_PART * held, LEAST_BAR, HIGHEST_BAR);
 }
 
 // Where the patch itself sets the pace, a timing rules no saving out.

@@ -3,13 +3,15 @@
 
 #include "report/report.h"
 
+// An instruction that saves under this part of the time that it seemed to hold was wrongly blamed.
+#define VERDICT_FAIR_PART (1.0 / 3)
+
 // What is known of one variant of one instruction. All figures are shares of the run.
 typedef struct {
     double low, high; // the saving that was timed, before it is widened
     double blame, bar;
-    double miss_blame; // in the code around it, for a variant against misses; else 1
-    bool partial;      // the variant may leave much of the cost in place
-    bool real_fix;     // it is no stand-in, so its gain is right however small
+    bool partial;  // the variant may leave much of the cost in place
+    bool real_fix; // it is no stand-in, so its gain is right however small
 } VerdictFacts;
 
 typedef struct {

@@ -111,10 +111,9 @@ static bool dominates(const Candidate *candidate)
            candidate->finding->share >= share_without_misses(candidate, &candidate->around) / 2;
 }
 
-// Training understates a little, and is the better guide wherever other costs are as large.
 static bool is_dominant_conditional(const Candidate *candidate)
 {
-    return is_conditional(candidate) && candidate_blame(candidate) >= candidate->around.share / 2;
+    return is_conditional(candidate) && dominates(candidate);
 }
 
 static bool is_dominant_indirect(const Candidate *candidate)

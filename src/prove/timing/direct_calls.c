@@ -1,11 +1,17 @@
 // Times a replay against the same one with a binary's calls bound directly, past their PLT stubs.
+// That is no patch of one instruction, so the two run in two sandboxes, by turns.
 #include "arch/x86/variant/stub_call.h"
-#include "prove/timing/sides.h"
+#include "prove/timing/trial.h"
 
 #define CALLEE_BYTES 256 // of which the patch takes the first few instructions
 // In a timed replay. At a few nanoseconds each, the patch then takes under 1% of it.
 #define SELDOM_EXECUTIONS 20000
-#define MOST_ANCHORS 24 // each takes two replays to try
+#define MOST_ANCHORS 24    // each takes two replays to try
+#define LEAST_EXECUTIONS 8 // the replays end at one of them, so they can be no coarser
+// The sides are two processes, and each starts with cold caches. A shorter run is mostly that.
+#define LEAST_SPAN_NS NS_PER_MS
+// Whole replays do not cancel changes in the machine's speed as slices do, so more are needed.
+#define LEAST_ROUNDS 12
 
 typedef struct {
     uint64_t runtime_addr, callee_addr;
@@ -72,6 +78,13 @@ typedef struct {
     uint64_t executions;
 } Anchor;
 
+static InstalledPatch *install_anchor(LoadedSnapshot *loaded, Patch *patch)
+{
+    static const Pass passes[] = { PASS_COUNT, PASS_BASELINE };
+
+    return installed_new(loaded, patch, passes, G_N_ELEMENTS(passes));
+}
+
 static ExperimentProblem try_anchor(LoadedSnapshot *loaded, uint64_t function_addr, Anchor *best)
 {
     uint8_t bytes[CALLEE_BYTES];
@@ -82,8 +95,9 @@ static ExperimentProblem try_anchor(LoadedSnapshot *loaded, uint64_t function_ad
 
     if (patch_add(patch, code, function_addr) != PATCH_ADDED)
         return PROBLEM_UNPATCHABLE;
-    InstalledPatch *installed = sides_install(loaded, patch);
-    ExperimentProblem problem = sides_count_executions(installed, &executions);
+    InstalledPatch *installed = install_anchor(loaded, patch);
+    TrialBounds bounds = { LEAST_EXECUTIONS, LOADED_STREAM_BYTES / patch->stride, LEAST_SPAN_NS };
+    ExperimentProblem problem = trial_count_executions(installed, bounds, &executions);
 
     installed_free(installed);
     if (!problem && (!best->patch || executions < best->executions)) {
@@ -125,6 +139,39 @@ static void bind_calls(const GArray *calls, const Patch *anchor, Replay *replay)
     }
 }
 
+static ExperimentProblem run_round(InstalledPatch *sides[2], uint64_t executions, uint32_t flags,
+                                   double ns[][2])
+{
+    PatchRun runs[2];
+
+    for (size_t side = 0; side < 2; side++) {
+        runs[side] = (PatchRun){ 1, executions, .limit_ns = TRIAL_LIMIT_NS, .flags = flags };
+        if (!installed_run(sides[side], &runs[side], 1))
+            return sides[side]->problem;
+        ns[0][side] = (double)runs[side].outcome.elapsed_ns;
+    }
+    const ReplayRun *original = &runs[0].outcome, *changed = &runs[1].outcome;
+    bool alike = runs[0].complete && runs[1].complete && original->digest == changed->digest &&
+                 registers_equal(original->registers, changed->registers, true);
+
+    return alike ? PROBLEM_NONE : PROBLEM_DIVERGED;
+}
+
+// The first round takes the page faults and compares the memory, and is then overwritten.
+static ExperimentProblem time_rounds(const Trial *trial, InstalledPatch *sides[2],
+                                     uint64_t executions, CrossoverResult *result)
+{
+    Crossover crossover = { .slice_count = 1 };
+    ExperimentProblem problem = run_round(sides, executions, RUN_DIGEST, crossover.ns[0]);
+
+    while (!problem && crossover.round_count < CROSSOVER_MAX_ROUNDS &&
+           (crossover.round_count < LEAST_ROUNDS || clock_now_ns() < trial->deadline_ns))
+        problem = run_round(sides, executions, 0, crossover.ns[crossover.round_count++]);
+    if (!problem)
+        *result = crossover_judge(&crossover);
+    return problem;
+}
+
 ExperimentProblem trial_direct_calls(const Trial *trial, Reading *reading)
 {
     const Snapshot *snapshot = trial->loaded->replay->snapshot;
@@ -141,8 +188,11 @@ ExperimentProblem trial_direct_calls(const Trial *trial, Reading *reading)
 
     if (!changed)
         return problem ?: PROBLEM_SANDBOX_FAILED;
-    g_autoptr(InstalledPatch) original = sides_install(trial->loaded, patch);
-
     bind_calls(calls, patch, changed->replay);
-    return sides_compare(trial, original, changed, anchor.executions, reading);
+    g_autoptr(InstalledPatch) original = install_anchor(trial->loaded, patch);
+    g_autoptr(InstalledPatch) bound = install_anchor(changed, patch);
+    CrossoverResult result = { 0 };
+
+    return time_rounds(trial, (InstalledPatch *[]){ original, bound }, anchor.executions, &result)
+               ?: trial_read(trial, result, anchor.executions, reading);
 }

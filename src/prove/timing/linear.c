@@ -54,8 +54,12 @@ static ExperimentProblem compare_with_trace(LinearTrial *linear, double cold_tic
         return problem ?: PROBLEM_NO_LINEAR_TRACE;
     linear->trace_executions = part * MIN(LINEAR_STEPS / MAX(timing.steps, 1), MOST_GROWTH);
     if (timing.timed && timing.steps >= LINEAR_STEPS / 4) {
-        StretchTiming stretch = { cold_ticks, scale * timing.patched, scale * timing.plain,
-                                  scale * timing.plain * timing.scope, scale * timing.pruned };
+        StretchTiming stretch = { cold_ticks,
+                                  scale * timing.patched,
+                                  scale * timing.plain,
+                                  scale * timing.plain * timing.scope,
+                                  scale * timing.pruned,
+                                  scale * timing.spared };
 
         g_array_append_val(linear->timings, stretch);
         if (cold_were_calm && replay->was_calm)

@@ -11,6 +11,9 @@
 // Memory is rewound before each repeat, and more would push the linear trace out of the caches.
 #define MOST_REWIND_BYTES (UINT64_C(256) << 10)
 #define LINEAR_CAPACITY (UINT64_C(128) << 10)
+// Even when it is predicted, an indirect jump or call can take a couple of cycles more than
+// the short jump that stands for it in a linear trace. A tick is about a cycle.
+#define INDIRECT_TICKS 2
 
 typedef enum { LINEAR_EMPTY, LINEAR_PATCHED, LINEAR_PLAIN, LINEAR_PRUNED, LINEAR_KINDS } LinearKind;
 
@@ -65,14 +68,19 @@ static void find_steps(const Trial *trial, const InstalledPatch *installed, cons
                                : g_array_ref(steps[LINEAR_PLAIN]);
 }
 
-static double part_in_scope(const Trial *trial, const GArray *steps)
+static void count_in_scope(const Trial *trial, const GArray *steps, LinearTiming *timing)
 {
-    double count = 0;
+    Insn insn;
 
-    for (guint i = 0; i < steps->len; i++)
-        count +=
-            scope_has(trial->scope, g_array_index(steps, LinearStep, i).runtime_addr - trial->bias);
-    return count / MAX(steps->len, 1);
+    for (guint i = 0; i < steps->len; i++) {
+        const LinearStep *step = &g_array_index(steps, LinearStep, i);
+
+        if (!scope_has(trial->scope, step->runtime_addr - trial->bias))
+            continue;
+        timing->scope += 1.0 / steps->len;
+        if (insn_decode(step->bytes, sizeof step->bytes, 64, &insn) && insn.indirect)
+            timing->spared += INDIRECT_TICKS;
+    }
 }
 
 // Writes the linear trace, and the script's run for it.
@@ -145,7 +153,7 @@ ExperimentProblem linear_trace_time(const Trial *trial, InstalledPatch *installe
     GArray *steps[LINEAR_KINDS];
 
     find_steps(trial, installed, &stepped, steps);
-    timing->scope = part_in_scope(trial, steps[LINEAR_PLAIN]);
+    count_in_scope(trial, steps[LINEAR_PLAIN], timing);
     for (LinearKind kind = 0; kind < LINEAR_KINDS; kind++) {
         timing->timed = timing->timed && install(installed, &stepped, kind, steps[kind]);
         g_array_unref(steps[kind]);

@@ -10,6 +10,7 @@ typedef struct {
     unsigned steps; // the instructions that ran, or as many as could be followed
     bool timed;     // false if they were too many, included a system call or wrote too much
     double plain, patched, pruned; // ticks of the time-stamp counter
+    double spared;                 // as in StretchTiming
     double scope; // the part of the program's instructions that is in the trial's scope
 } LinearTiming;
 

@@ -31,6 +31,7 @@ static StretchTiming sum_of(const GArray *timings)
         sum.plain += one->plain;
         sum.plain_in_scope += one->plain_in_scope;
         sum.pruned += one->pruned;
+        sum.spared += one->spared;
     }
     return sum;
 }
@@ -47,14 +48,16 @@ Reading reading_of_stretches(const GArray *timings, double scope)
     StretchTiming sum = sum_of(timings);
     double whole = sum.cold - overhead_of(sum, scope), scatter = 0;
     double in_scope = sum.cold * scope - overhead_of(sum, scope);
-    double gain = fmin(sum.cold - sum.patched, in_scope - sum.plain_in_scope) / whole;
+    double most = fmin(sum.cold - sum.patched, in_scope - sum.plain_in_scope) / whole;
+    double spared = sum.spared / whole;
 
     for (guint i = 0; i < timings->len; i++) {
         const StretchTiming *one = &g_array_index(timings, StretchTiming, i);
 
         scatter += square(one->patched - one->cold * sum.patched / sum.cold);
     }
-    return (Reading){ gain, sqrt(scatter) / whole, gain, .scope = in_scope / whole };
+    return (Reading){ most - spared, sqrt(scatter) / whole, most - spared, spared,
+                      .scope = in_scope / whole };
 }
 
 // A linear trace can be slower than the loop that it unrolls, and then only its ratios count.

@@ -15,7 +15,7 @@
 typedef struct {
     double gain, gain_error;
     double cold_gain;   // with the instruction's cache lines evicted first; else equal to `gain`
-    double hidden_gain; // how much more it might gain without the patch's own instructions
+    double hidden_gain; // how much more a real fix might gain
     double scope, scope_error;
     uint64_t executions;
     bool too_tight; // the patch's own work may set the pace, so a small gain means nothing
@@ -31,6 +31,7 @@ typedef struct {
     double patched, plain; // its linear trace, with the patch's own instructions and without
     double plain_in_scope;
     double pruned; // the plain trace without a line's work
+    double spared; // the most that predicted code in the scope takes beyond its linear trace
 } StretchTiming;
 
 // `timings` holds one StretchTiming or more, and `scope` is the part of the cold copies' time spent
