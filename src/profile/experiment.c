@@ -103,8 +103,9 @@ static const struct {
                                "show",
                                "The replay lost far more time to cache misses than the real run "
                                "did, so its gain was discarded." },
-    [PROBLEM_NOISY] = { "the timings were too noisy",
-                        "The timings were too noisy. Use a quieter machine." },
+    [PROBLEM_NOISY] = { "the timings were too noisy", "The timings were too noisy. Either the "
+                                                      "saving differs much between parts of "
+                                                      "the run, or the machine was busy." },
     [PROBLEM_PARTIAL] = { "the variant gained little, but it may leave most of the cost in place",
                           "The gain was small, but this change removes only a part of the cost, so "
                           "a real fix may save more." },

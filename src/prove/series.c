@@ -5,9 +5,10 @@
 #include <math.h>
 
 // Two snapshots that agree are enough. More than four narrow a range by less than reading_widen()
-// adds.
+// adds, unless the run has phases that differ so much that four give no result.
 #define LEAST_READINGS 2
 #define MOST_READINGS 4
+#define MOST_SCATTERED_READINGS 12
 // Snapshots that it may try for each reading, since some do not reach the instruction.
 #define TRIES_PER_READING 4
 // Precision is counted in points of the run, so a small finding needs less of it: one reading for
@@ -136,6 +137,15 @@ static ExperimentProblem run_trial(const Series *series, const Trial *trial, Rea
     }
 }
 
+void series_add(Series *series, Reading reading)
+{
+    guint count = g_array_append_val(series->readings, reading)->len;
+
+    if (count >= MOST_READINGS && count < MOST_SCATTERED_READINGS &&
+        verdict_of(facts_of(series, saving_of(series))).problem == PROBLEM_NOISY)
+        series->most_readings = count + 1;
+}
+
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
 {
     const Candidate *candidate = series->candidate;
@@ -178,7 +188,7 @@ void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns)
     if (problem)
         note_problem(series, problem);
     else
-        g_array_append_val(series->readings, reading);
+        series_add(series, reading);
 }
 
 // A range that comes with a problem is never shown, but it keeps other variants from acquitting.

@@ -28,6 +28,7 @@ void series_free(Series *series);
 bool series_is_done(const Series *series);
 // Whether it leaves a loaded snapshot further on, so that it must come after those that do not.
 bool series_advances(const Series *series);
+void series_add(Series *series, Reading reading);
 // Takes a reading, if the snapshot spends time around the candidate.
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns);
 Experiment series_result(const Series *series);

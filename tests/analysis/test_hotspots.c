@@ -115,6 +115,44 @@ static void test_a_library_finding_is_divided_among_the_lines_that_call_it(void)
     g_assert_cmpstr(g_array_index(first->workers, FunctionShare, 0).name, ==, "malloc");
 }
 
+// Line 10 is the larger, and calls the library too, but seldom.
+static void test_a_saving_in_a_library_goes_to_the_line_that_it_costs_most(void)
+{
+    g_autoptr(Profile) profile = new_profile();
+    SiteId own = add_function(profile, "/app", "main");
+    SiteId library = add_function(profile, LIBC, "memcmp");
+
+    add_line(profile, own, "main", "/src/app.c", 10);
+    add_line(profile, own + 1, "main", "/src/app.c", 20);
+    SAMPLE(profile, 650, own);
+    SAMPLE(profile, 50, own, library);
+    SAMPLE(profile, 300, own + 1, library);
+    profile_add_experiment(profile, (Experiment){ library, .remedy = REMEDY_LOOP_PREFETCHED,
+                                                  .low = 0.1, .high = 0.2 });
+
+    g_autoptr(Report) report = report_of(profile);
+    g_assert_null(expect_line(report, 0, 10, 0.7)->saving);
+    g_assert_nonnull(expect_line(report, 1, 20, 0.3)->saving);
+}
+
+// Its time is spread over eight different instructions, of which the divide was tested.
+static void test_a_tested_hotspot_with_no_culprit_says_where_the_result_is(void)
+{
+    g_autoptr(Profile) profile = new_profile();
+    SiteId own = add_code(profile, "/app", "main",
+                          "48f7f1 4801d8 4829d9 4831da 4809de 4821df 48f7d3 48f7dd");
+
+    for (SiteId i = 0; i < 8; i++)
+        SAMPLE(profile, 300 - i, own + i);
+    profile_add_experiment(profile,
+                           (Experiment){ own, .remedy = REMEDY_CHEAP, .low = 0.1, .high = 0.12 });
+
+    g_autoptr(Report) report = report_of(profile);
+    const Hotspot *hotspot = report->hotspots->pdata[0];
+    g_assert_null(hotspot->saving);
+    g_assert_nonnull(strstr(hotspot->verdict, "see --findings"));
+}
+
 static void test_a_finding_lists_each_calling_line_once(void)
 {
     g_autoptr(Profile) profile = new_profile();
@@ -381,5 +419,9 @@ int main(int argc, char **argv)
     g_test_add_func("/hotspots/free-lock",
                     test_a_shared_lock_that_is_seldom_taken_is_not_called_contended);
     g_test_add_func("/hotspots/equal-lines", test_consecutive_equal_lines_are_one_hotspot);
+    g_test_add_func("/hotspots/library-saving",
+                    test_a_saving_in_a_library_goes_to_the_line_that_it_costs_most);
+    g_test_add_func("/hotspots/no-culprit",
+                    test_a_tested_hotspot_with_no_culprit_says_where_the_result_is);
     return g_test_run();
 }

@@ -135,6 +135,16 @@ class Prove(RecorderCase):
             self.assertTrue(finding["experiments"] or finding["share"] < 0.1, finding)
         self.assertRegex(report["hotspots"][0]["verdict"], "other misses in its loop|too noisy")
 
+    def test_the_misses_in_a_library_are_tested_together_where_the_call_has_no_line(self):
+        self.record(*PROVE, "--", self.compile("compare_rows.c", "-g0"))
+        report = self.report()
+        first = report["hotspots"][0]
+        self.assertNotIn("--prove can", first["explanation"])
+        if sum(each["cause"].endswith("-miss") and each["share"] > 0.2
+               for each in report["findings"]) < 2:
+            self.skipTest("one of memcmp's loads has nearly all the blame on this host")
+        self.assertRegex(first["verdict"], "other misses in its loop|too noisy")
+
     def test_a_small_branch_gets_no_credit_for_a_large_one_beside_it(self):
         self.record(*PROVE, "--", self.compile("coin.c", "-DSELDOM"))
         first, *others = self.report()["hotspots"]

@@ -146,6 +146,23 @@ static void test_what_a_linear_trace_saves_outside_the_scope_is_not_counted(void
     g_assert_cmpfloat_with_epsilon(reading.scope, 0.3, 1e-9);
 }
 
+// The scope holds half of the time, and a fifth of that is left in its traces. Every other trace
+// has run on into slow code elsewhere, which says nothing about the scope.
+static void test_a_linear_trace_limits_the_gain_only_if_it_is_steadily_slow(void)
+{
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(StretchTiming));
+
+    for (int i = 0; i < 8; i++) {
+        double time = i % 2 ? 160 : 10;
+
+        g_array_append_vals(all, &(StretchTiming){ 100, time, time, 10, 0, 0 }, 1);
+    }
+    g_assert_cmpfloat_with_epsilon(reading_of_stretches(all, 0.5).gain, 0.4, 1e-9);
+    g_assert_cmpfloat_with_epsilon(reading_of_stretches(all, 0.5).gain_error, 0, 1e-9);
+    g_assert_cmpfloat_with_epsilon(
+        reading_of_stretch((StretchTiming){ 100, 85, 85, 10, 0, 0 }, 0.5).gain, 0.15, 1e-9);
+}
+
 static Reading reading_of_pruned(StretchTiming timing, double work_part)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof timing);
@@ -225,5 +242,7 @@ int main(int argc, char **argv)
                     test_the_overlap_of_a_replays_halves_shows_where_its_lines_were);
     g_test_add_func("/estimate/a-linear-trace-flatters",
                     test_predicted_code_may_be_slower_than_its_linear_trace);
+    g_test_add_func("/estimate/bursts",
+                    test_a_linear_trace_limits_the_gain_only_if_it_is_steadily_slow);
     return g_test_run();
 }

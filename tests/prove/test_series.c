@@ -79,6 +79,32 @@ static void test_a_tight_loop_outweighs_as_many_readings(void)
     g_assert_cmpint(tight.problem, ==, PROBLEM_TOO_TIGHT);
 }
 
+// How many readings it takes when their gains are these by turns.
+static guint readings_taken(double one_gain, double other_gain)
+{
+    g_auto(Suspect) suspect = suspect_in("div rcx; add rax, rbx; jmp 0", 2);
+    Series *series = series_new(suspect.candidate, &whole);
+
+    ((Finding *)suspect.candidate->finding)->share = 0.2;
+    while (!series_is_done(series)) {
+        double gain = series->readings->len % 2 ? other_gain : one_gain;
+
+        series_add(series, (Reading){ gain, 0, gain, .scope = 1 });
+    }
+    guint count = series->readings->len;
+
+    g_assert_cmpint(series_result(series).problem, ==, PROBLEM_NONE);
+    series_free(series);
+    return count;
+}
+
+static void test_phases_that_differ_get_more_readings(void)
+{
+    g_assert_cmpuint(readings_taken(0.3, 0.3), ==, 2);
+    g_assert_cmpuint(readings_taken(0.2, 0.4), ==, 4);
+    g_assert_cmpuint(readings_taken(0.05, 0.5), >, 4);
+}
+
 // The hash is half of the loop's time with its data in cache, and next to none of the run's.
 static void test_a_repeated_stretch_does_not_save_the_misses_of_other_code(void)
 {
@@ -168,5 +194,6 @@ int main(int argc, char **argv)
                     test_a_repeated_stretch_does_not_save_the_misses_of_other_code);
     g_test_add_func("/series/one-cut", test_a_chain_is_cut_once_in_each_loop);
     g_test_add_func("/series/stray-fault", test_a_stray_page_fault_does_not_spare_a_named_load);
+    g_test_add_func("/series/phases", test_phases_that_differ_get_more_readings);
     return g_test_run();
 }

@@ -58,22 +58,25 @@ void doubt_weigh(Explanation *explanation)
 // An inferred finding's explanation has said what else it could be.
 static char *sentence_for(const Finding *finding)
 {
+    bool was_tested = finding->experiments->len;
+
     switch (finding->doubt) {
     case DOUBT_SURPLUS:
         return g_strdup("The samples show much more time here than the model predicts, so this is "
                         "the likeliest culprit nearby rather than a certain one.");
     case DOUBT_RIVAL:
-        return g_strdup_printf(
-            "The samples fit another culprit about as well (%s). --prove can tell which it is.",
-            cause_title(finding->rival_cause));
+        return g_strdup_printf("The samples fit another culprit about as well (%s).%s",
+                               cause_title(finding->rival_cause),
+                               was_tested ? "" : " --prove can tell which it is.");
     case DOUBT_UNEXPLAINED:
         return g_strdup(
             "The model does not match the samples or the speed of this code, so it may have missed "
             "a slower instruction nearby, or another thread may have shared the core.");
     case DOUBT_OVERLAP:
-        return g_strdup(
+        return g_strdup_printf(
             "Other work runs beside it and is nearly as slow, so in the model fixing this alone "
-            "saves under a third of its share. --prove can measure the saving.");
+            "saves under a third of its share.%s",
+            was_tested ? "" : " --prove can measure the saving.");
     default:
         return NULL;
     }

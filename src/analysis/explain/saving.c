@@ -6,6 +6,8 @@
 
 // The saving within a loop that takes so much would only repeat that of the run.
 #define MOST_OF_THE_RUN 0.9
+// Many small hotspots can share one finding in a library, and nobody misses a result for those.
+#define LEAST_REFERRED_SHARE 0.05
 
 static Finding *finding_at(Report *report, SiteId site)
 {
@@ -158,14 +160,37 @@ void saving_attach(Report *report, const ReportOptions *options)
     }
 }
 
-// Experiments may have moved blame within it since it was chosen, so any of its culprits will do.
-static bool has_site(const Hotspot *hotspot, SiteId site)
+static double blame_at(const Hotspot *hotspot, SiteId site)
 {
+    double share = 0;
+
     for (guint i = 0; i < hotspot->portions->len; i++) {
-        if (g_array_index(hotspot->portions, Portion, i).culprit == site)
-            return true;
+        const Portion *portion = &g_array_index(hotspot->portions, Portion, i);
+
+        share += portion->culprit == site ? portion->share : 0;
     }
-    return hotspot->level.site == site;
+    return share;
+}
+
+// The one that a group was tested for: the site is its line, or is to blame there more than
+// anywhere. An instruction in a library is to blame in all that call it. NULL if there is none.
+static Hotspot *hotspot_of_site(const Report *report, SiteId site)
+{
+    Hotspot *best = NULL;
+    double most = 0;
+
+    for (guint i = 0; i < report->hotspots->len; i++) {
+        Hotspot *hotspot = report->hotspots->pdata[i];
+        double share = blame_at(hotspot, site);
+
+        if (hotspot->level.site == site)
+            return hotspot;
+        if (share > most) {
+            best = hotspot;
+            most = share;
+        }
+    }
+    return best;
 }
 
 static bool saves_more(const Experiment *one, const Experiment *other)
@@ -192,6 +217,14 @@ static void add_to_hotspot(Hotspot *hotspot, const Experiment *experiment)
         hotspot->saving = experiment;
 }
 
+static void refer_to_findings(const Report *report, Hotspot *hotspot)
+{
+    if (!hotspot->verdict && hotspot->share >= LEAST_REFERRED_SHARE &&
+        hotspot_main_finding(report, hotspot)->verdict)
+        hotspot->verdict = g_strdup("No one change covers all of it. For its costliest instruction "
+                                    "alone, see --findings.");
+}
+
 void saving_attach_to_hotspots(Report *report, const ReportOptions *options)
 {
     for (guint i = 0; i < report->hotspots->len; i++) {
@@ -204,13 +237,13 @@ void saving_attach_to_hotspots(Report *report, const ReportOptions *options)
     }
     for (guint i = 0; i < experiments_shown(report, options); i++) {
         const Experiment *experiment = &g_array_index(report->profile->experiments, Experiment, i);
+        Hotspot *hotspot = remedy_is_for_hotspot(experiment->remedy)
+                               ? hotspot_of_site(report, experiment->site)
+                               : NULL;
 
-        for (guint n = 0; remedy_is_for_hotspot(experiment->remedy) && n < report->hotspots->len;
-             n++) {
-            if (has_site(report->hotspots->pdata[n], experiment->site)) {
-                add_to_hotspot(report->hotspots->pdata[n], experiment);
-                break;
-            }
-        }
+        if (hotspot)
+            add_to_hotspot(hotspot, experiment);
     }
+    for (guint i = 0; i < report->hotspots->len; i++)
+        refer_to_findings(report, report->hotspots->pdata[i]);
 }

@@ -232,8 +232,6 @@ void hotspots_gather(const Analysis *analysis)
 
         hotspot->cause = cause_largest(hotspot->causes);
     }
-    // A result goes to the first hotspot that has its instruction, and may then move that up.
-    g_ptr_array_sort_with_data(report->hotspots, by_weight, report);
     saving_attach_to_hotspots(report, analysis->options);
     g_ptr_array_sort_with_data(report->hotspots, by_weight, report);
 }

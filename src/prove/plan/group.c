@@ -151,16 +151,23 @@ static bool find_line(const Report *report, Group *group)
     return true;
 }
 
+// Where debug information gives no line for a call to a library, the library's stalls are tested,
+// unless they are much the work of its other callers.
 static bool find_sites(const Report *report, const Loops *loops, Group *group)
 {
-    unsigned cause = 1u << group->hotspot->cause;
+    const Hotspot *hotspot = group->hotspot;
+    unsigned cause = 1u << hotspot->cause;
+    bool is_call = calls_library(report->profile, hotspot);
+    bool stalls = cause & (MISS_CAUSES | CAUSE_BIT(BRANCH_MISS));
 
     if (cause & BEYOND_REPLAY)
         return false;
-    if (calls_library(report->profile, group->hotspot) ||
-        !(cause & (MISS_CAUSES | CAUSE_BIT(BRANCH_MISS))))
-        return find_line(report, group);
-    return find_stalls(report, loops, cause & MISS_CAUSES ? MISS_CAUSES : cause, group);
+    if ((is_call || !stalls) && find_line(report, group))
+        return true;
+    if (is_call && (1 + NEIGHBOURS_PART) * hotspot_part(hotspot, 0)->share <
+                       hotspot_main_finding(report, hotspot)->share)
+        return false;
+    return stalls && find_stalls(report, loops, cause & MISS_CAUSES ? MISS_CAUSES : cause, group);
 }
 
 Group *group_of_hotspot(const Report *report, const Loops *loops, const Hotspot *hotspot)

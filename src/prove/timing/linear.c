@@ -11,7 +11,7 @@
 #define LEAST_TIMED 8
 #define ENOUGH_TIMED 60
 #define LEAST_SAMPLES 20
-#define MOST_GROWTH 4         // of a trace over the last, which may have been unusually short
+#define MOST_GROWTH 3         // of a trace over all before it, which may have been unusually short
 #define MOST_UNTIMED 3        // beyond those that were timed; stepping one can take 40 ms
 #define PATIENT_STRETCHES 200 // that it waits for those, even past its deadline
 
@@ -20,8 +20,8 @@ enum { COLD_RUNS = 2 * WALK_COLD_COPIES };
 
 typedef struct {
     Walk walk;
-    double trace_executions;
-    GArray *timings, *calm_timings; // StretchTiming
+    double traced_executions, traced_steps; // of all traces so far
+    GArray *timings, *calm_timings;         // StretchTiming
     uint64_t executions;
     unsigned untimed; // traces that were too long, or wrote too much
 } LinearTrial;
@@ -35,12 +35,20 @@ static double fastest(const PatchRun *runs, size_t first)
     return (double)ticks;
 }
 
-// The linear trace is of the stretch's start alone, and stands for all of it.
+static double executions_to_trace(const LinearTrial *linear)
+{
+    double growth = MIN(LINEAR_STEPS / MAX(linear->traced_steps, 1), MOST_GROWTH);
+
+    return CLAMP(round(growth * linear->traced_executions), 1,
+                 (double)linear->walk.probe.executions);
+}
+
+// The linear trace is of the stretch's start alone, and is compared with as many of the cold copy's
+// executions. Where those come in bursts, the traces differ widely, and only their sum is typical.
 static ExperimentProblem compare_with_trace(LinearTrial *linear, double cold_ticks)
 {
     Walk *walk = &linear->walk;
-    double whole = (double)walk->probe.executions;
-    double part = CLAMP(round(linear->trace_executions), 1, whole), scale = whole / part;
+    double part = executions_to_trace(linear);
     const Replay *replay = walk->trial->loaded->replay;
     bool cold_were_calm = replay->was_calm;
     LinearTiming timing = { 0 };
@@ -52,14 +60,15 @@ static ExperimentProblem compare_with_trace(LinearTrial *linear, double cold_tic
     linear->untimed += !timing.timed;
     if (problem || linear->untimed > MOST_UNTIMED + linear->timings->len)
         return problem ?: PROBLEM_NO_LINEAR_TRACE;
-    linear->trace_executions = part * MIN(LINEAR_STEPS / MAX(timing.steps, 1), MOST_GROWTH);
-    if (timing.timed && timing.steps >= LINEAR_STEPS / 4) {
-        StretchTiming stretch = { cold_ticks,
-                                  scale * timing.patched,
-                                  scale * timing.plain,
-                                  scale * timing.plain * timing.scope,
-                                  scale * timing.pruned,
-                                  scale * timing.spared };
+    linear->traced_executions += part;
+    linear->traced_steps += timing.steps;
+    if (timing.timed && linear->traced_steps >= LINEAR_STEPS) {
+        StretchTiming stretch = { cold_ticks * part / (double)walk->probe.executions,
+                                  timing.patched,
+                                  timing.plain,
+                                  timing.plain * timing.scope,
+                                  timing.pruned,
+                                  timing.spared };
 
         g_array_append_val(linear->timings, stretch);
         if (cold_were_calm && replay->was_calm)
@@ -107,7 +116,8 @@ ExperimentProblem trial_linear(const Trial *trial, Reading *reading)
 {
     g_autoptr(GArray) timings = g_array_new(false, false, sizeof(StretchTiming));
     g_autoptr(GArray) calm = g_array_new(false, false, sizeof(StretchTiming));
-    LinearTrial linear = { walk_start(trial, STRETCH_NS), 1, timings, .calm_timings = calm };
+    LinearTrial linear = { walk_start(trial, STRETCH_NS), .timings = timings,
+                           .calm_timings = calm };
     ExperimentProblem problem = PROBLEM_NONE;
 
     for (int taken = 0; !problem && !has_enough(&linear, taken); taken++)

@@ -42,21 +42,27 @@ static double overhead_of(StretchTiming sum, double scope)
     return CLAMP(sum.patched - sum.plain, 0, sum.cold * scope / 2);
 }
 
-// A gain outside the scope is not counted.
+// A gain outside the scope is not counted. The scope's part of a trace is known only from its
+// number of instructions, so the gain of the whole trace counts if that is clearly less.
 Reading reading_of_stretches(const GArray *timings, double scope)
 {
     StretchTiming sum = sum_of(timings);
-    double whole = sum.cold - overhead_of(sum, scope), scatter = 0;
+    double whole = sum.cold - overhead_of(sum, scope), scatter = 0, scope_scatter = 0;
     double in_scope = sum.cold * scope - overhead_of(sum, scope);
-    double most = fmin(sum.cold - sum.patched, in_scope - sum.plain_in_scope) / whole;
-    double spared = sum.spared / whole;
+    double gain = sum.cold - sum.patched, scope_gain = in_scope - sum.plain_in_scope;
 
     for (guint i = 0; i < timings->len; i++) {
         const StretchTiming *one = &g_array_index(timings, StretchTiming, i);
 
         scatter += square(one->patched - one->cold * sum.patched / sum.cold);
+        scope_scatter += square(one->plain_in_scope - one->cold * sum.plain_in_scope / sum.cold);
     }
-    return (Reading){ most - spared, sqrt(scatter) / whole, most - spared, spared,
+    if (scope_gain <= gain + 2 * sqrt(scatter)) {
+        gain = scope_gain;
+        scatter = scope_scatter;
+    }
+    gain = (gain - sum.spared) / whole;
+    return (Reading){ gain, sqrt(scatter) / whole, gain, sum.spared / whole,
                       .scope = in_scope / whole };
 }
 
