@@ -84,11 +84,10 @@ static void add_gains(CountSpace *space, const CountFragment *fragment)
 {
     const CountCode *code = count_space_code(space);
     uint32_t exit = fragment->first_exit + fragment->exit_count;
-    uint32_t last = count_code_exit(code, exit - 1)->last_step;
-    uint32_t first = last - count_code_step(code, last)->position;
+    StepSpan steps = count_fragment_steps(code, fragment);
     uint64_t executions = 0;
 
-    for (uint32_t step = last + 1; step-- > first;) {
+    for (uint32_t step = steps.last + 1; step-- > steps.first;) {
         uint64_t taken = passing(space, step, executions).taken;
 
         while (exit > fragment->first_exit && count_code_exit(code, exit - 1)->last_step == step) {

@@ -454,12 +454,19 @@ void count_fragment_hide(CountCode *code, const CountFragment *fragment)
         count_cancel_short(&code->hot, fragment->lookup_end);
 }
 
-void count_fragment_close_gates(CountCode *code, const CountFragment *fragment)
+StepSpan count_fragment_steps(const CountCode *code, const CountFragment *fragment)
 {
     uint32_t last =
         count_code_exit(code, fragment->first_exit + fragment->exit_count - 1)->last_step;
 
-    for (uint32_t step = last - count_code_step(code, last)->position; step <= last; step++) {
+    return (StepSpan){ last - count_code_step(code, last)->position, last };
+}
+
+void count_fragment_close_gates(CountCode *code, const CountFragment *fragment)
+{
+    StepSpan steps = count_fragment_steps(code, fragment);
+
+    for (uint32_t step = steps.first; step <= steps.last; step++) {
         if (count_code_step(code, step)->gate_end)
             count_close_gate(&code->hot, count_code_step(code, step)->gate_end);
     }

@@ -36,6 +36,11 @@ typedef enum {
     FRAGMENT_NO_ROOM,
 } FragmentResult;
 
+typedef struct {
+    uint32_t first, last;
+} StepSpan;
+
+StepSpan count_fragment_steps(const CountCode *code, const CountFragment *fragment);
 FragmentResult count_fragment_translate(CountCode *code, const CountSource *source,
                                         FragmentRequest request, CountFragment *fragment);
 // Stops indirect branches from finding it.
