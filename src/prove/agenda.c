@@ -178,7 +178,19 @@ static bool is_outdone(const Agenda *agenda, const Series *series)
         const Series *other = agenda->series->pdata[i];
         Experiment result = series_result(other);
 
-        if (other->candidate == series->candidate && !result.problem && result.low > own.high)
+        if (other->candidate == series->candidate && !result.problem && result.low > own.high &&
+            !series_contradicts(series, other))
+            return true;
+    }
+    return false;
+}
+
+static bool is_contradicted(const Agenda *agenda, const Series *series)
+{
+    for (guint i = 0; i < agenda->series->len; i++) {
+        const Series *other = agenda->series->pdata[i];
+
+        if (other->candidate == series->candidate && series_contradicts(other, series))
             return true;
     }
     return false;
@@ -264,6 +276,7 @@ void agenda_review(Agenda *agenda)
     for (guint i = 0; i < agenda->series->len; i++) {
         Series *series = agenda->series->pdata[i];
 
+        series->contradicted = is_contradicted(agenda, series);
         series->outdone = is_outdone(agenda, series);
     }
     for (guint i = 0;

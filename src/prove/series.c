@@ -24,6 +24,9 @@
 #define PRECISE_PART 0.15
 #define PRECISE_SHARE 0.04
 #define WIDEST_PRECISE 0.08 // reading_widen() then makes it about 20 points
+// Training usually understates by a fifth. But it leaves data in the second-level cache, and so can
+// show that a branch hides other waits, which a linear trace does not have.
+#define CONTRADICTION_FACTOR 3
 
 static unsigned readings_deserved(const Candidate *candidate)
 {
@@ -64,6 +67,14 @@ static Saving saving_of(const Series *series)
 {
     return reading_extrapolate(series->readings, series->reference->share * series->own_part,
                                series->reference->share_error * series->own_part);
+}
+
+// A linear trace changes more than training does, so it may only improve on a gain that is there.
+bool series_contradicts(const Series *whole, const Series *partial)
+{
+    return whole->remedy->id == partial->remedy->id && !whole->partial && partial->partial &&
+           whole->readings->len && partial->readings->len &&
+           CONTRADICTION_FACTOR * saving_of(whole).high < saving_of(partial).low;
 }
 
 static VerdictFacts facts_of(const Series *series, Saving saving)
@@ -220,6 +231,8 @@ Experiment series_result(const Series *series)
 
     if (series->too_tight && series->too_tight >= series->readings->len) {
         result.problem = PROBLEM_TOO_TIGHT;
+    } else if (series->contradicted) {
+        result.problem = PROBLEM_NOISY;
     } else if (series->readings->len) {
         add_readings(series, &result);
     } else {

@@ -20,6 +20,7 @@ typedef struct {
     bool diverged;
     unsigned too_tight; // snapshots that gave PROBLEM_TOO_TIGHT
     bool outdone;       // another remedy surely saves more, so this one need not be precise
+    bool contradicted;  // by another series, so its gain has some other cause
 } Series;
 
 Series *series_new(const Candidate *candidate, const Remedy *remedy);
@@ -28,6 +29,8 @@ void series_free(Series *series);
 bool series_is_done(const Series *series);
 // Whether it leaves a loaded snapshot further on, so that it must come after those that do not.
 bool series_advances(const Series *series);
+// Whether the first shows that the gain of the second, for the same candidate, is not the remedy's.
+bool series_contradicts(const Series *whole, const Series *partial);
 void series_add(Series *series, Reading reading);
 // Takes a reading, if the snapshot spends time around the candidate.
 void series_try(Series *series, LoadedSnapshot *loaded, uint64_t deadline_ns);

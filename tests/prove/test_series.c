@@ -79,6 +79,34 @@ static void test_a_tight_loop_outweighs_as_many_readings(void)
     g_assert_cmpint(tight.problem, ==, PROBLEM_TOO_TIGHT);
 }
 
+static bool contradicts(double trained_gain, RemedyId linear_id)
+{
+    g_auto(Suspect) suspect = suspect_in("div rcx; add rax, rbx; jmp 0", 2);
+    const Candidate *candidate = suspect.candidate;
+    Series *trained =
+        series_new(candidate, &(Remedy){ REMEDY_BRANCH_PREDICTED, .method = METHOD_TRAIN });
+    Series *linear =
+        series_new(candidate, &(Remedy){ linear_id, .method = METHOD_LINEAR, .partial = true });
+
+    g_array_append_vals(trained->readings, &(Reading){ trained_gain, 0, trained_gain, .scope = 1 },
+                        1);
+    g_array_append_vals(linear->readings, &(Reading){ 0.5, 0, 0.5, .scope = 1 }, 1);
+    linear->contradicted = series_contradicts(trained, linear);
+    bool withheld = series_result(linear).problem;
+
+    g_assert_false(series_contradicts(linear, trained));
+    series_free(trained);
+    series_free(linear);
+    return withheld;
+}
+
+static void test_a_linear_trace_may_only_improve_on_training(void)
+{
+    g_assert_true(contradicts(0.01, REMEDY_BRANCH_PREDICTED));
+    g_assert_false(contradicts(0.35, REMEDY_BRANCH_PREDICTED));
+    g_assert_false(contradicts(0.01, REMEDY_CODE_PACKED));
+}
+
 // How many readings it takes when their gains are these by turns.
 static guint readings_taken(double one_gain, double other_gain)
 {
@@ -192,6 +220,7 @@ int main(int argc, char **argv)
                     test_a_tight_loop_outweighs_as_many_readings);
     g_test_add_func("/series/other-misses",
                     test_a_repeated_stretch_does_not_save_the_misses_of_other_code);
+    g_test_add_func("/series/contradicted", test_a_linear_trace_may_only_improve_on_training);
     g_test_add_func("/series/one-cut", test_a_chain_is_cut_once_in_each_loop);
     g_test_add_func("/series/stray-fault", test_a_stray_page_fault_does_not_spare_a_named_load);
     g_test_add_func("/series/phases", test_phases_that_differ_get_more_readings);
