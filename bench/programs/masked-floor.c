@@ -42,9 +42,9 @@ NOINLINE static void raise_to(int32_t *p, int32_t level)
 #ifdef FIXED
         _mm256_store_si256((__m256i *)(p + i), _mm256_blendv_epi8(old, floor, low));
 #else
-        __asm__("vpmaskmovd %2, %1, %0"
+        __asm__("vpmaskmovd %2, %1, %0" /* CULPRIT */
                 : "+m"(*(__m256i *)(p + i))
-                : "x"(low), "x"(floor)); /* CULPRIT */
+                : "x"(low), "x"(floor));
 #endif
     }
 }
