@@ -115,7 +115,7 @@ static void test_a_library_finding_is_divided_among_the_lines_that_call_it(void)
     g_assert_cmpstr(g_array_index(first->workers, FunctionShare, 0).name, ==, "malloc");
 }
 
-// Line 10 is the larger, and calls the library too, but seldom.
+// Line 10 is the larger, and calls the library too, but seldom. Some samples have no caller.
 static void test_a_saving_in_a_library_goes_to_the_line_that_it_costs_most(void)
 {
     g_autoptr(Profile) profile = new_profile();
@@ -125,13 +125,14 @@ static void test_a_saving_in_a_library_goes_to_the_line_that_it_costs_most(void)
     add_line(profile, own, "main", "/src/app.c", 10);
     add_line(profile, own + 1, "main", "/src/app.c", 20);
     SAMPLE(profile, 650, own);
-    SAMPLE(profile, 50, own, library);
+    SAMPLE(profile, 40, own, library);
+    SAMPLE(profile, 10, library);
     SAMPLE(profile, 300, own + 1, library);
     profile_add_experiment(profile, (Experiment){ library, .remedy = REMEDY_LOOP_PREFETCHED,
                                                   .low = 0.1, .high = 0.2 });
 
     g_autoptr(Report) report = report_of(profile);
-    g_assert_null(expect_line(report, 0, 10, 0.7)->saving);
+    g_assert_null(expect_line(report, 0, 10, 0.69)->saving);
     g_assert_nonnull(expect_line(report, 1, 20, 0.3)->saving);
 }
 

@@ -172,8 +172,8 @@ static double blame_at(const Hotspot *hotspot, SiteId site)
     return share;
 }
 
-// The one that a group was tested for: the site is its line, or is to blame there more than
-// anywhere. An instruction in a library is to blame in all that call it. NULL if there is none.
+// The one that a group was tested for. An instruction in a library is to blame in all that call it,
+// and the call that stands for a line may have no blame at all. NULL if there is none.
 static Hotspot *hotspot_of_site(const Report *report, SiteId site)
 {
     Hotspot *best = NULL;
@@ -183,9 +183,7 @@ static Hotspot *hotspot_of_site(const Report *report, SiteId site)
         Hotspot *hotspot = report->hotspots->pdata[i];
         double share = blame_at(hotspot, site);
 
-        if (hotspot->level.site == site)
-            return hotspot;
-        if (share > most) {
+        if (share > most || (!best && hotspot->level.site == site)) {
             best = hotspot;
             most = share;
         }
