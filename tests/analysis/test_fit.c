@@ -278,6 +278,29 @@ static void test_loads_from_one_array_are_copies(void)
     g_assert_cmpuint(report_blamed(report, 0)->finding, ==, report_blamed(report, 1)->finding);
 }
 
+// The first loop has one line on each of many pages, and the second goes anywhere in the array.
+static void test_a_tlb_miss_and_a_cache_miss_in_one_array_are_copies(void)
+{
+    g_autoptr(Scene) scene =
+        scene_new("mov rax, [rax]; dec rsi; jnz 0; mov rax, [rax]; dec rsi; jnz 0");
+
+    for (uint64_t i = 0; i < 40000; i++) {
+        uint64_t page = i * 2741 % 8192;
+
+        scene_run(scene, 0, 2, (uint64_t[]){ DATA + page * 4096 + page % 64 * 64 });
+    }
+    scene_end_window(scene, 0);
+    for (int i = 0; i < 40000; i++)
+        scene_run(scene, 3, 5, (uint64_t[]){ random_line(scene, 256 * MIB) });
+    scene_sample(scene, 4, SAMPLE_SKIDDED, 3000);
+    const Report *report = two_loads_on_one_line(scene);
+    const Finding *finding = report->findings->pdata[0];
+
+    g_assert_cmpint(report_blamed(report, 0)->cause, ==, CAUSE_TLB_MISS);
+    g_assert_cmpuint(report_blamed(report, 0)->finding, ==, report_blamed(report, 3)->finding);
+    g_assert_cmpint(finding->cause, ==, CAUSE_CACHE_MISS);
+}
+
 static void test_threads_on_one_cpu_do_not_contend(void)
 {
     g_autoptr(Scene) scene = scene_new("lock add qword ptr [rdi], 1; dec rsi; jnz 0");
@@ -334,5 +357,6 @@ int main(int argc, char **argv)
     g_test_add_func("/fit/crowding",
                     test_a_stream_of_misses_shares_the_blame_for_a_chase_that_it_slows);
     g_test_add_func("/fit/overlap", test_a_stall_that_hides_work_nearly_as_slow_is_unsure);
+    g_test_add_func("/fit/tlb-copies", test_a_tlb_miss_and_a_cache_miss_in_one_array_are_copies);
     return g_test_run();
 }

@@ -18,12 +18,14 @@ static char *copy_key(const Analysis *analysis, const Blamed *blamed)
     // The C library makes many different system calls from one line of a template.
     if (insn->op == OP_SYSCALL)
         return g_strdup_printf("site %u", blamed->site);
-    // Which of two loads from one record gets the blame for their misses is chance.
-    bool by_data = blamed->cause == CAUSE_CACHE_MISS && analysis->facts->by_site[blamed->site];
+    // Where an access misses both the TLB and the caches, which is the larger cause is chance. So
+    // is which of two loads from one record gets the blame.
+    Cause cause = blamed->cause == CAUSE_TLB_MISS ? CAUSE_CACHE_MISS : blamed->cause;
+    bool by_data = cause == CAUSE_CACHE_MISS && analysis->facts->by_site[blamed->site];
     if (frame)
         return g_strdup_printf("line %u %u %u %d %s %d%d%d", site->object, frame->file, frame->line,
-                               blamed->cause, by_data ? "" : insn->mnemonic, insn->loads,
-                               insn->stores, insn->locked);
+                               cause, by_data ? "" : insn->mnemonic, insn->loads, insn->stores,
+                               insn->locked);
     if (insn->locked || (insn->length && insn->op > OP_BRANCH && !insn->access_size))
         return g_strdup_printf("code %u %u %d %s", site->object, site->function, blamed->cause,
                                profile_site_text(profile, blamed->site, SYNTAX_INTEL).text);

@@ -117,6 +117,7 @@ static void complete_findings(Analysis *analysis)
         finding->data = report->data_names->of_site[finding_culprit(finding)];
         shares_settle(finding->landed_on);
         callers_find(analysis->callers, finding_culprit(finding), finding->callers);
+        finding->cause = report_blamed(report, finding_culprit(finding))->cause;
         explain_finding(analysis, totals[i].by_cause, finding);
     }
 }
