@@ -155,7 +155,7 @@ static GArray *find_hot_fragments(CountSpace *space)
 }
 
 // A fragment that a new path runs through may no longer be entered. The next review will tell.
-// Returns the time that the path took.
+// Returns the time that the search took.
 static uint64_t review_space(CountSpace *space)
 {
     uint64_t start_ns = clock_now_ns();

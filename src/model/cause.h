@@ -39,5 +39,10 @@ static inline bool cause_is_about_data(Cause cause)
            cause == CAUSE_SPLIT_ACCESS || cause == CAUSE_PAGE_FAULT;
 }
 
+static inline bool cause_is_miss(Cause cause)
+{
+    return cause == CAUSE_CACHE_MISS || cause == CAUSE_TLB_MISS;
+}
+
 // The cause with the largest amount; CAUSE_UNKNOWN if all are 0.
 Cause cause_largest(const double amounts[CAUSE_COUNT]);

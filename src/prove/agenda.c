@@ -178,8 +178,7 @@ static bool is_outdone(const Agenda *agenda, const Series *series)
         const Series *other = agenda->series->pdata[i];
         Experiment result = series_result(other);
 
-        if (other->candidate == series->candidate && !result.problem && result.low > own.high &&
-            !series_contradicts(series, other))
+        if (other->candidate == series->candidate && !result.problem && result.low > own.high)
             return true;
     }
     return false;
@@ -277,6 +276,11 @@ void agenda_review(Agenda *agenda)
         Series *series = agenda->series->pdata[i];
 
         series->contradicted = is_contradicted(agenda, series);
+    }
+    // A contradicted series has no result, and so outdoes none.
+    for (guint i = 0; i < agenda->series->len; i++) {
+        Series *series = agenda->series->pdata[i];
+
         series->outdone = is_outdone(agenda, series);
     }
     for (guint i = 0;

@@ -21,7 +21,7 @@ static bool load_is_tested_after(double gain)
 
         g_assert_cmpuint(series->candidate->site, ==, DIVIDE);
         while (!series_is_done(series))
-            g_array_append_vals(series->readings, &(Reading){ gain, 0, gain, .scope = 1 }, 1);
+            series_add(series, (Reading){ gain, 0, gain, .scope = 1 });
     }
     agenda_review(agenda);
     return ((Candidate *)agenda->candidates->pdata[agenda->candidates->len - 1])->site == LOAD;

@@ -20,7 +20,7 @@ static char *copy_key(const Analysis *analysis, const Blamed *blamed)
         return g_strdup_printf("site %u", blamed->site);
     // Where an access misses both the TLB and the caches, which is the larger cause is chance. So
     // is which of two loads from one record gets the blame.
-    Cause cause = blamed->cause == CAUSE_TLB_MISS ? CAUSE_CACHE_MISS : blamed->cause;
+    Cause cause = cause_is_miss(blamed->cause) ? CAUSE_CACHE_MISS : blamed->cause;
     bool by_data = cause == CAUSE_CACHE_MISS && analysis->facts->by_site[blamed->site];
     if (frame)
         return g_strdup_printf("line %u %u %u %d %s %d%d%d", site->object, frame->file, frame->line,

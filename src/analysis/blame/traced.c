@@ -184,7 +184,7 @@ static double blame_crowder(Analysis *analysis, const Landing *landing, double p
 {
     Crowding crowding = analysis->crowding[charge.culprit];
 
-    if (charge.cause != CAUSE_CACHE_MISS && charge.cause != CAUSE_TLB_MISS)
+    if (!cause_is_miss(charge.cause))
         return 0;
     attribution_add(&analysis->attribution, landing, part * crowding.part, crowding.by,
                     CAUSE_CACHE_MISS, EVIDENCE_TRACED);

@@ -13,8 +13,7 @@ static bool is_stall(const PathShare *share)
 {
     Cause cause = cause_largest(share->by_cause);
 
-    return cause == CAUSE_CACHE_MISS || cause == CAUSE_TLB_MISS || cause == CAUSE_DIVIDE ||
-           cause == CAUSE_ATOMIC;
+    return cause_is_miss(cause) || cause == CAUSE_DIVIDE || cause == CAUSE_ATOMIC;
 }
 
 // A fix changes all the fields of a record, and all the copies of a source line.

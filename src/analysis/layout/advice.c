@@ -99,17 +99,12 @@ static guint field_of_site(const TypeLayout *layout, SiteId site)
     return layout->fields->len;
 }
 
-static bool is_miss(Cause cause)
-{
-    return cause == CAUSE_CACHE_MISS || cause == CAUSE_TLB_MISS;
-}
-
 // Padding answers false sharing, and the other plans answer misses.
 static bool answers(const LayoutPlan *plan, const Finding *finding)
 {
     return plan->kind == PLAN_PAD
                ? finding->cause == CAUSE_CONTENTION || finding->pattern == PATTERN_FALSE_SHARING
-               : is_miss(finding->cause);
+               : cause_is_miss(finding->cause);
 }
 
 // Of the structs around the site's field, the one whose advice saves most. Without advice, one

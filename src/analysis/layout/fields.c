@@ -59,7 +59,7 @@ static SiteBlame *blame_sites(const Report *report)
         SiteBlame *blame = &blames[portion->culprit];
         blame->all += portion->share;
         blame->user += cause == CAUSE_PAGE_FAULT ? 0 : portion->share;
-        blame->misses += cause == CAUSE_CACHE_MISS || cause == CAUSE_TLB_MISS ? portion->share : 0;
+        blame->misses += cause_is_miss(cause) ? portion->share : 0;
         blame->contention += cause == CAUSE_CONTENTION ? portion->share : 0;
         blame->threads = blame->threads ?: g_array_new(false, false, sizeof(ThreadId));
         insert_thread(blame->threads, portion->tally->sample.thread);
